@@ -1,0 +1,270 @@
+//! One column's rules, compiled, and applied to a batch of its cells.
+
+use std::{cmp::Ordering, collections::HashSet};
+
+use regex::Regex;
+use trommel_formats::{Cell, Text};
+use trommel_report::Fault;
+use trommel_rules::{Column, ColumnType, OnInvalid, ReadSettings};
+
+use crate::{
+    types::{Bool, Decimal, Enum, Float, Int, Str, Temporal, ValueType},
+    votes::{Ballot, Franchise, Question, Side},
+};
+
+const NULL_WORDS: [&str; 18] = [
+    "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN", "<NA>", "N/A", "NA", "NULL",
+    "NaN", "n/a", "nan", "null", r"\N",
+];
+
+enum Type {
+    Str(Str),
+    Int(Int),
+    Float(Float),
+    Decimal(Decimal),
+    Bool(Bool),
+    Enum(Enum),
+    Temporal(Temporal),
+}
+
+/// Compiles `$body` once for each type, so that no cell pays for the choice.
+macro_rules! with_type {
+    ($type:expr, $name:ident => $body:expr) => {
+        match $type {
+            Type::Str($name) => $body,
+            Type::Int($name) => $body,
+            Type::Float($name) => $body,
+            Type::Decimal($name) => $body,
+            Type::Bool($name) => $body,
+            Type::Enum($name) => $body,
+            Type::Temporal($name) => $body,
+        }
+    };
+}
+
+impl Type {
+    fn new(column: &Column, resolution: u32) -> Result<Self, String> {
+        Ok(match column.kind {
+            ColumnType::String => Self::Str(Str { trim: column.trim }),
+            ColumnType::Int => Self::Int(Int),
+            ColumnType::Float => Self::Float(Float),
+            ColumnType::Decimal => Self::Decimal(Decimal {
+                precision: column.precision.unwrap_or(Column::MAX_PRECISION),
+                scale: column.scale.unwrap_or(0),
+            }),
+            ColumnType::Bool => Self::Bool(Bool),
+            ColumnType::Enum => Self::Enum(Enum::new(column.values.as_deref().unwrap_or_default())),
+            ColumnType::Date | ColumnType::Datetime | ColumnType::Timestamp => {
+                Self::Temporal(Temporal::new(column, resolution)?)
+            }
+        })
+    }
+}
+
+/// A cell that is invalid, or a null that may not be.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Finding {
+    pub row: usize,
+    pub column: usize,
+    /// The fault and the cell as written; `None` for a null.
+    pub invalid: Option<(Fault, Cell)>,
+    pub rejects_row: bool,
+}
+
+/// Where a pass over one column puts what it finds.
+pub(crate) struct Pass<'a> {
+    pub text: &'a mut Text,
+    pub column: usize,
+    pub ballot: Ballot,
+    pub nulls: u64,
+    pub findings: &'a mut Vec<Finding>,
+    pub scratch: &'a mut String,
+}
+
+pub(crate) struct Coercer {
+    pub column: Column,
+    kind: Type,
+    nulls: Vec<String>,
+    /// These four are canonical text.
+    default: Option<String>,
+    min: Option<String>,
+    max: Option<String>,
+    values: Option<HashSet<String>>,
+    pattern: Option<Regex>,
+    /// Whether the type alone decides what is valid and null.
+    is_plain: bool,
+}
+
+impl Coercer {
+    /// `resolution` is the finest step of time that the output keeps, in nanoseconds.
+    pub fn new(column: &Column, resolution: u32) -> Result<Self, String> {
+        let kind = Type::new(column, resolution)?;
+        let usual = NULL_WORDS.iter().filter(|_| column.kind != ColumnType::String).map(|word| word.to_string());
+        let mut nulls = column.nulls.clone().unwrap_or_else(|| usual.collect());
+        if let Type::Enum(values) = &kind {
+            nulls.retain(|word| !values.has_exactly(word));
+        }
+        let pattern = |pattern: &String| Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
+        let pattern =
+            column.pattern.as_ref().map(pattern).transpose().map_err(|cause| format!("`pattern`: {cause}"))?;
+        let mut coercer = Self {
+            column: column.clone(),
+            kind,
+            nulls,
+            default: None,
+            min: None,
+            max: None,
+            values: None,
+            pattern,
+            is_plain: false,
+        };
+
+        let literal = |key: &str, value: &String| coercer.canonical(value).map_err(|cause| format!("`{key}`: {cause}"));
+        let min = column.min.as_ref().map(|min| literal("min", min)).transpose()?;
+        let max = column.max.as_ref().map(|max| literal("max", max)).transpose()?;
+        let values = column.values.as_ref().filter(|_| column.kind != ColumnType::Enum);
+        let values = values.map(|values| values.iter().map(|value| literal("values", value)).collect()).transpose()?;
+        if min.as_ref().zip(max.as_ref()).is_some_and(|(min, max)| coercer.compare(min, max).is_gt()) {
+            return Err("`min` is above `max`".into());
+        }
+        coercer.is_plain = [&min, &max, &column.pattern].iter().all(|key| key.is_none())
+            && values.is_none()
+            && column.nulls.is_none()
+            && column.max_length.is_none();
+        (coercer.min, coercer.max, coercer.values) = (min, max, values);
+        let default = column.default.as_ref().map(|default| coercer.literal(default));
+        coercer.default = default.transpose().map_err(|cause| format!("`default`: {cause}"))?;
+        Ok(coercer)
+    }
+
+    /// The canonical text of a value that the rules give, which must be valid.
+    pub fn literal(&self, value: &str) -> Result<String, String> {
+        if value.is_empty() {
+            return Ok(String::new());
+        }
+        let canonical = self.canonical(value)?;
+        self.check(value, &canonical).map_err(|fault| format!("{value:?} {}", fault.advice()))?;
+        Ok(canonical)
+    }
+
+    /// The rules may write a value as the output would, or in the column's own `formats`.
+    fn canonical(&self, value: &str) -> Result<String, String> {
+        let parse = |kind: &Type| {
+            let mut out = String::new();
+            let mut ballot =
+                Ballot { declared: self.column.kind.is_number().then_some(Side::First), ..Ballot::default() };
+            with_type!(kind, kind => kind.parse(value, &mut ballot, &mut out)).map(|()| out)
+        };
+        let unformatted = || Type::new(&Column { formats: Vec::new(), ..self.column.clone() }, 1);
+        let parsed = parse(&self.kind).or_else(|fault| unformatted().map_or(Err(fault), |kind| parse(&kind)));
+        parsed.map_err(|fault| format!("{value:?} {}", fault.advice()))
+    }
+
+    /// `delimiter` is the dataset's: a `;` is there because commas are taken, so it leaves nothing to assume.
+    pub fn franchise(&self, read: &ReadSettings, delimiter: Option<&str>) -> Franchise {
+        let point = Some(Side::First).filter(|_| !delimiter.is_some_and(|delimiter| delimiter.starts_with(';')));
+        let mark = self.column.decimal_mark.or(read.decimal_mark).map(Side::from);
+        let (question, declared, assumed) = match &self.kind {
+            Type::Int(_) => (Question::DecimalMark, mark, [None, point]),
+            Type::Float(_) | Type::Decimal(_) => (Question::DecimalMark, mark, [point, None]),
+            Type::Temporal(kind) => (Question::DateOrder, read.date_order.map(Side::from), [kind.assumed_order(); 2]),
+            Type::Str(_) | Type::Bool(_) | Type::Enum(_) => return Franchise::default(),
+        };
+        Franchise { question: Some(question), declared, assumed }
+    }
+
+    /// Makes each cell canonical, or null.
+    pub fn coerce<'a>(&self, cells: impl Iterator<Item = &'a mut Cell>, pass: &mut Pass<'_>) {
+        with_type!(&self.kind, kind => self.coerce_as(kind, cells, pass));
+    }
+
+    #[inline(never)]
+    fn coerce_as<'a>(&self, kind: &impl ValueType, cells: impl Iterator<Item = &'a mut Cell>, pass: &mut Pass<'_>) {
+        if !self.is_plain {
+            return cells.enumerate().for_each(|(row, cell)| *cell = self.coerce_one(kind, row, *cell, pass));
+        }
+        // A copy that the slow path cannot reach may live in registers.
+        let mut ballot = pass.ballot;
+        for (row, cell) in cells.enumerate() {
+            *cell = kind.quick(pass.text, *cell, &mut ballot).unwrap_or_else(|| {
+                std::hint::cold_path();
+                pass.ballot = ballot;
+                let coerced = self.coerce_one(kind, row, *cell, pass);
+                ballot = pass.ballot;
+                coerced
+            });
+        }
+        pass.ballot = ballot;
+    }
+
+    #[inline(never)]
+    fn coerce_one(&self, kind: &impl ValueType, row: usize, written: Cell, pass: &mut Pass<'_>) -> Cell {
+        let invalid = match self.value(kind, written, pass) {
+            Ok(Some(value)) => return value,
+            Ok(None) => None,
+            Err(fault) => Some((fault, written)),
+        };
+        pass.nulls += u64::from(invalid.is_none());
+        let takes_default = invalid.is_none() || self.column.on_invalid == OnInvalid::Default;
+        let default = self.default.as_ref().filter(|_| takes_default);
+        let cell = default.map_or(Cell::NULL, |default| pass.text.push(default.as_bytes()));
+        let rejects_row = invalid.is_some() && self.column.on_invalid == OnInvalid::Reject
+            || cell.is_empty() && !self.column.nullable;
+        if invalid.is_some() || rejects_row {
+            pass.findings.push(Finding { row, column: pass.column, invalid, rejects_row });
+        }
+        cell
+    }
+
+    fn value(&self, kind: &impl ValueType, written: Cell, pass: &mut Pass<'_>) -> Result<Option<Cell>, Fault> {
+        let Pass { text, ballot, scratch, .. } = pass;
+        let cell = if self.column.trim { text.trimmed(written) } else { written };
+        let cell = text.unescaped(cell);
+        if cell.is_empty() || self.nulls.iter().any(|word| word.as_bytes() == text.bytes(cell)) {
+            return Ok(None);
+        }
+        let is_untried = !self.is_plain || cell.len() != written.len();
+        let value = match is_untried.then(|| kind.quick(text, cell, ballot)).flatten() {
+            Some(value) => value,
+            None => {
+                scratch.clear();
+                kind.parse(&text.str(cell), ballot, scratch)?;
+                text.push(scratch.as_bytes())
+            }
+        };
+        if !self.is_plain {
+            self.check(&text.str(cell), &text.str(value))?;
+        }
+        Ok(Some(value))
+    }
+
+    fn check(&self, written: &str, canonical: &str) -> Result<(), Fault> {
+        let is_beyond =
+            |bound: &Option<String>, side| bound.as_ref().is_some_and(|bound| self.compare(canonical, bound) == side);
+        if is_beyond(&self.min, Ordering::Less) || is_beyond(&self.max, Ordering::Greater) {
+            Err(Fault::OutOfRange)
+        } else if self.values.as_ref().is_some_and(|values| !values.contains(canonical)) {
+            Err(Fault::NotInValues)
+        } else if self.column.max_length.is_some_and(|most| written.len() > most && written.chars().count() > most) {
+            Err(Fault::TooLong)
+        } else if self.pattern.as_ref().is_some_and(|pattern| !pattern.is_match(written)) {
+            Err(Fault::PatternMismatch)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Orders two canonical values.
+    fn compare(&self, a: &str, b: &str) -> Ordering {
+        match self.kind {
+            Type::Float(_) => a.parse::<f64>().ok().partial_cmp(&b.parse().ok()).unwrap_or(Ordering::Equal),
+            // These have no leading zeros, and the same number of digits after any point.
+            Type::Int(_) | Type::Decimal(_) => match (a.starts_with('-'), b.starts_with('-')) {
+                (false, false) => (a.len(), a).cmp(&(b.len(), b)),
+                (true, true) => (b.len(), b).cmp(&(a.len(), a)),
+                (a_is_negative, b_is_negative) => b_is_negative.cmp(&a_is_negative),
+            },
+            _ => a.trim_end_matches('Z').cmp(b.trim_end_matches('Z')),
+        }
+    }
+}

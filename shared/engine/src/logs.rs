@@ -1,0 +1,52 @@
+//! Lines of `rejects.jsonl` and `losses.jsonl`.
+
+use trommel_report::{Fault, Reason};
+
+use crate::{Origin, write::push_json_string};
+
+const LINE_KEY: &[u8] = b",\"line\":";
+
+pub(crate) struct Logs {
+    /// All that comes before the line number.
+    opening: Vec<u8>,
+}
+
+impl Logs {
+    pub fn new(origin: Origin<'_>) -> Self {
+        let mut opening = b"{\"source\":".to_vec();
+        push_json_string(&mut opening, origin.source.as_bytes());
+        opening.extend_from_slice(b",\"dataset\":");
+        push_json_string(&mut opening, origin.dataset.as_bytes());
+        opening.extend_from_slice(LINE_KEY);
+        Self { opening }
+    }
+
+    pub fn reject(&self, log: &mut Vec<u8>, line: u64, reason: Reason, text: &str) {
+        self.entry(log, line, &[(b",\"reason\":", &reason.to_string()), (b",\"text\":", text)]);
+    }
+
+    pub fn loss(&self, log: &mut Vec<u8>, line: u64, column: &str, fault: Fault, value: &str) {
+        self.entry(log, line, &[(b",\"column\":", column), (b",\"reason\":", fault.reason()), (b",\"value\":", value)]);
+    }
+
+    fn entry(&self, log: &mut Vec<u8>, line: u64, members: &[(&[u8], &str)]) {
+        log.extend_from_slice(&self.opening);
+        log.extend_from_slice(itoa::Buffer::new().format(line).as_bytes());
+        for (key, value) in members {
+            log.extend_from_slice(key);
+            push_json_string(log, value.as_bytes());
+        }
+        log.extend_from_slice(b"}\n");
+    }
+}
+
+/// Appends one entry of either log, with `shift` added to its line number.
+pub fn shift_lines(entry: &[u8], shift: u64, log: &mut Vec<u8>) {
+    // Quotes inside strings are escaped, so only the key itself can look like this.
+    let start = memchr::memmem::find(entry, LINE_KEY).map_or(entry.len(), |key| key + LINE_KEY.len());
+    let digits = entry[start..].iter().take_while(|byte| byte.is_ascii_digit());
+    let (line, length) = digits.fold((0, 0), |(line, length), digit| (line * 10 + u64::from(digit - b'0'), length + 1));
+    log.extend_from_slice(&entry[..start]);
+    log.extend_from_slice(itoa::Buffer::new().format(line + shift).as_bytes());
+    log.extend_from_slice(&entry[start + length..]);
+}

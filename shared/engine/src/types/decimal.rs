@@ -1,0 +1,38 @@
+use trommel_formats::{Cell, Text};
+use trommel_report::Fault;
+
+use super::{
+    ValueType,
+    number::{Number, Plain},
+};
+use crate::votes::Ballot;
+
+pub(crate) struct Decimal {
+    pub precision: u8,
+    pub scale: u8,
+}
+
+impl ValueType for Decimal {
+    fn parse(&self, value: &str, ballot: &mut Ballot, out: &mut String) -> Result<(), Fault> {
+        let scaled = Number::parse(value, ballot, Fault::NotDecimal)?.scaled(self.scale)?;
+        let mut buffer = itoa::Buffer::new();
+        let (digits, scale) = (buffer.format(scaled.unsigned_abs()), usize::from(self.scale));
+        if digits.len() > usize::from(self.precision) {
+            return Err(Fault::OutOfRange);
+        }
+        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+        out.extend((scaled < 0).then_some('-'));
+        out.push_str(if whole.is_empty() { "0" } else { whole });
+        out.extend((scale > 0).then_some('.'));
+        out.extend((fraction.len()..scale).map(|_| '0'));
+        out.push_str(fraction);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell> {
+        let (plain, scale) = (Plain::scan(text, cell, ballot)?, usize::from(self.scale));
+        let fits = plain.whole - usize::from(plain.is_below_one) + scale <= usize::from(self.precision);
+        (fits & (plain.fraction <= scale) & !plain.is_negative_zero).then(|| plain.accept(scale, text, ballot))
+    }
+}

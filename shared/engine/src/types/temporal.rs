@@ -1,0 +1,246 @@
+//! `date`, `datetime` and `timestamp`.
+
+use chrono::{Datelike, MappedLocalTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Timelike};
+use chrono_tz::Tz;
+use trommel_formats::{Cell, Text};
+use trommel_report::Fault;
+use trommel_rules::{Column, ColumnType, Fold};
+
+use super::{
+    ValueType,
+    calendar::{self, Day, Written},
+    formats::Formats,
+    shape::Shape,
+};
+use crate::votes::{Ballot, Doubt, Side};
+
+pub(crate) struct Temporal {
+    kind: ColumnType,
+    formats: Option<Formats>,
+    years_from: Option<i32>,
+    zone: Option<Tz>,
+    fold: Option<Fold>,
+    /// The finest step that the output keeps, in nanoseconds.
+    resolution: u32,
+    /// The shapes that `quick` may take as `parse` would.
+    takes_iso: bool,
+    takes_numeric: Numeric,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Numeric {
+    None,
+    Any,
+    Only { mark: u8, side: Side },
+}
+
+impl Temporal {
+    pub fn new(column: &Column, resolution: u32) -> Result<Self, String> {
+        let zone =
+            |name: &String| name.parse().map_err(|_| format!("{name:?} is not a time zone such as Europe/Berlin"));
+        let is_free = column.formats.is_empty();
+        let is_date = column.kind == ColumnType::Date;
+        let takes_numeric = match column.formats.iter().map(String::as_bytes).collect::<Vec<_>>()[..] {
+            _ if !is_date => Numeric::None,
+            [] => Numeric::Any,
+            [&[b'%', first, mark @ (b'-' | b'/' | b'.'), b'%', second, again, b'%', b'Y']] if mark == again => {
+                match [first, second] {
+                    [b'd', b'm'] => Numeric::Only { mark, side: Side::First },
+                    [b'm', b'd'] => Numeric::Only { mark, side: Side::Second },
+                    _ => Numeric::None,
+                }
+            }
+            _ => Numeric::None,
+        };
+        let has_iso_first = column.formats.first().is_some_and(|first| first == "%Y-%m-%d")
+            && !column.formats.contains(&"%Y-%d-%m".into());
+        Ok(Self {
+            kind: column.kind,
+            formats: (!is_free)
+                .then(|| Formats::new(&column.formats, column.kind == ColumnType::Timestamp))
+                .transpose()?,
+            years_from: column.years_from,
+            zone: column.timezone.as_ref().map(zone).transpose()?,
+            fold: column.fold,
+            resolution,
+            takes_iso: is_free || is_date && has_iso_first,
+            takes_numeric,
+        })
+    }
+
+    /// The order to assume when nothing votes.
+    pub fn assumed_order(&self) -> Option<Side> {
+        self.formats.as_ref().and_then(Formats::first_order)
+    }
+
+    fn malformed(&self) -> Fault {
+        match self.kind {
+            ColumnType::Date => Fault::NotDate,
+            ColumnType::Datetime => Fault::NotDatetime,
+            _ => Fault::NotTimestamp,
+        }
+    }
+
+    fn settle(&self, day: Day, ballot: &mut Ballot) -> Result<NaiveDate, Fault> {
+        let (both, side) = match (day, ballot.declared) {
+            (Day::Sure(date), _) => return Ok(date),
+            (Day::NoCentury, _) => return Err(Fault::UnsettledCentury),
+            (Day::ByOrder(both) | Day::Dotted(both) | Day::AnyOrder(both), Some(declared)) => (both, Some(declared)),
+            (Day::AnyOrder(_), None) => return Err(Fault::UnsettledOrder),
+            (Day::Dotted(both), None) => {
+                ballot.vote_if(Side::First, both[1].is_none());
+                (both, Some(Side::First))
+            }
+            (Day::ByOrder(both @ [a, b]), None) if a == b => (both, Some(Side::First)),
+            (Day::ByOrder(both @ [Some(_), Some(_)]), None) => (both, ballot.resolve(Doubt::EITHER_ORDER)),
+            (Day::ByOrder(both), None) => {
+                ballot.vote(if both[0].is_some() { Side::First } else { Side::Second });
+                (both, ballot.resolve(Doubt::ONE_ORDER))
+            }
+        };
+        both[side.ok_or(Fault::UnsettledOrder)? as usize].ok_or(self.malformed())
+    }
+
+    fn in_utc(&self, local: NaiveDateTime, offset: Option<i32>) -> Result<NaiveDateTime, Fault> {
+        if let Some(offset) = offset {
+            return local.checked_sub_signed(TimeDelta::seconds(offset.into())).ok_or(Fault::OutOfRange);
+        }
+        match (self.zone.ok_or(Fault::NoTimezone)?.from_local_datetime(&local), self.fold) {
+            (MappedLocalTime::Single(instant), _)
+            | (MappedLocalTime::Ambiguous(instant, _), Some(Fold::Earlier))
+            | (MappedLocalTime::Ambiguous(_, instant), Some(Fold::Later)) => Ok(instant.naive_utc()),
+            _ => Err(Fault::DaylightSaving),
+        }
+    }
+
+    /// `01/02/2025` or `01.02.2025`.
+    #[inline(always)]
+    fn quick_numeric(&self, bytes: [u8; 16], text: &mut Text, ballot: &mut Ballot) -> Option<Cell> {
+        let (mark, pair) = (bytes[2], |at: usize| u16::from_le_bytes([bytes[at], bytes[at + 1]]));
+        let (side, is_open) = match self.takes_numeric {
+            Numeric::Only { mark: only, side } if mark == only => (side, false),
+            Numeric::Any if mark == b'.' => (ballot.declared.unwrap_or(Side::First), ballot.declared.is_none()),
+            Numeric::Any if mark == b'/' || mark == b'-' => {
+                let side =
+                    ballot.peek(Doubt::ONE_ORDER).filter(|side| Some(*side) == ballot.peek(Doubt::EITHER_ORDER))?;
+                (side, ballot.declared.is_none())
+            }
+            _ => return None,
+        };
+        let (day_at, month_at) = if side == Side::First { (0, 3) } else { (3, 0) };
+        let (day, month) = (two_digits(&bytes, day_at), two_digits(&bytes, month_at));
+        if bytes[5] != mark || bytes[6] == b'0' || !is_in_every_year(month, day) {
+            return None;
+        }
+        ballot.vote_if(side, is_open & (day > 12));
+        if is_open && mark != b'.' {
+            ballot.rely_if(Doubt::ONE_ORDER, day > 12);
+            ballot.rely_if(Doubt::EITHER_ORDER, (day <= 12) & (day != month));
+        }
+        let year = u32::from_le_bytes([bytes[6], bytes[7], bytes[8], bytes[9]]);
+        let dashes = u128::from(b'-') << 32 | u128::from(b'-') << 56;
+        let iso = u128::from(year) | dashes | u128::from(pair(month_at)) << 40 | u128::from(pair(day_at)) << 64;
+        Some(text.push_window(&iso.to_le_bytes(), DATE))
+    }
+
+    /// The time of `2025-10-01T09:30:00`, `2025-10-01 09:30:00` or either with a `Z`.
+    #[inline(always)]
+    fn quick_time(&self, text: &mut Text, cell: Cell) -> Option<Cell> {
+        let shape = Shape::at(text, cell.start() + DATE);
+        let time = shape.0.to_array();
+        let is_time = (shape.digits() & 0x1FF == 0b1_1011_0110) & (shape.find(b':') & 0x1FF == 0b0_0100_1000);
+        let is_whole = match self.kind {
+            ColumnType::Datetime => cell.len() == DATETIME,
+            _ => cell.len() == DATETIME + 1 && time[9] == b'Z',
+        };
+        if !(is_time && is_whole && two_digits(&time, 1) < 24 && time[4] < b'6' && time[7] < b'6') {
+            return None;
+        }
+        match time[0] {
+            b'T' => Some(cell),
+            b' ' => {
+                let copy = text.push_window(&text.window::<32>(cell.start()), cell.len());
+                text.0[copy.start() + DATE] = b'T';
+                Some(copy)
+            }
+            _ => None,
+        }
+    }
+}
+
+const DATE: usize = "2025-10-01".len();
+const DATETIME: usize = "2025-10-01T09:30:00".len();
+
+#[inline(always)]
+fn two_digits(bytes: &[u8; 16], at: usize) -> u8 {
+    (bytes[at] & 15) * 10 + (bytes[at + 1] & 15)
+}
+
+#[inline(always)]
+fn is_in_every_year(month: u8, day: u8) -> bool {
+    const DAYS: [u8; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    DAYS.get(usize::from(month)).is_some_and(|days| day.wrapping_sub(1) < *days)
+}
+
+impl ValueType for Temporal {
+    fn parse(&self, value: &str, ballot: &mut Ballot, out: &mut String) -> Result<(), Fault> {
+        let written = match &self.formats {
+            Some(formats) => formats.parse(value, self.years_from),
+            None => calendar::parse(value, self.years_from),
+        };
+        let Written { day, time, offset } = written.ok_or(self.malformed())?;
+        let local = self.settle(day, ballot)?.and_time(time);
+        let moment = match self.kind {
+            ColumnType::Date if time == NaiveTime::MIN && offset.unwrap_or(0) == 0 => local,
+            ColumnType::Datetime if offset.is_none() => local,
+            ColumnType::Timestamp => self.in_utc(local, offset)?,
+            _ => return Err(self.malformed()),
+        };
+        if !(1..=9999).contains(&moment.year()) {
+            return Err(Fault::OutOfRange);
+        }
+        if moment.nanosecond() % self.resolution != 0 {
+            return Err(Fault::TooPrecise);
+        }
+        write(moment, self.kind, out);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell> {
+        let shape = Shape::at(text, cell.start());
+        let (bytes, digits) = (shape.0.to_array(), shape.digits() & 0x3FF);
+        let is_date = self.kind == ColumnType::Date;
+        if if is_date { cell.len() != DATE } else { cell.len() < DATETIME } {
+            return None;
+        }
+        if digits == 0b11_1101_1011 {
+            return self.quick_numeric(bytes, text, ballot);
+        }
+        let is_iso =
+            self.takes_iso & (digits == 0b11_0110_1111) & (bytes[4] == b'-') & (bytes[7] == b'-') & (bytes[0] != b'0');
+        if !(is_iso && is_in_every_year(two_digits(&bytes, 5), two_digits(&bytes, 8))) {
+            return None;
+        }
+        if is_date { Some(cell) } else { self.quick_time(text, cell) }
+    }
+}
+
+fn write(moment: NaiveDateTime, kind: ColumnType, out: &mut String) {
+    let mut bytes = *b"0000-00-00T00:00:00.000000000";
+    let year = moment.year() as u32;
+    let fields = [(4, year), (7, moment.month()), (10, moment.day()), (13, moment.hour()), (16, moment.minute())];
+    for (mut end, mut value) in fields.into_iter().chain([(19, moment.second()), (29, moment.nanosecond())]) {
+        while value > 0 {
+            end -= 1;
+            (bytes[end], value) = (b'0' + (value % 10) as u8, value / 10);
+        }
+    }
+    let length = match kind {
+        ColumnType::Date => DATE,
+        _ if moment.nanosecond() == 0 => DATETIME,
+        _ => bytes.iter().rposition(|digit| *digit != b'0').map_or(DATETIME, |last| last + 1),
+    };
+    out.push_str(str::from_utf8(&bytes[..length]).unwrap_or_default());
+    out.extend((kind == ColumnType::Timestamp).then_some('Z'));
+}

@@ -1,0 +1,119 @@
+//! The closing rows of a dataset: totals and footnotes after the last row of data.
+
+use trommel_report::Reason;
+
+use crate::is_space;
+
+const TOTALS_LABELS: [&str; 30] = [
+    "total",
+    "totals",
+    "grand total",
+    "grand totals",
+    "subtotal",
+    "subtotals",
+    "sub total",
+    "sub-total",
+    "overall total",
+    "sum",
+    "summe",
+    "gesamt",
+    "insgesamt",
+    "gesamtsumme",
+    "zwischensumme",
+    "gesamtergebnis",
+    "total général",
+    "sous-total",
+    "total general",
+    "total geral",
+    "totale",
+    "totaal",
+    "eindtotaal",
+    "totalt",
+    "summa",
+    "razem",
+    "итого",
+    "всего",
+    "合計",
+    "合计",
+];
+const NOTE_OPENINGS: [&str; 12] =
+    ["*", "†", "©", "__", "--", "note:", "notes:", "nb", "source:", "sources:", "page ", "end of "];
+/// A lone cell of this many words is a sentence, not a value.
+const SENTENCE_WORDS: usize = 6;
+
+/// Whether a cell is just a label such as `Total:`.
+pub fn is_totals_label(cell: &str) -> bool {
+    let label = cell.trim_matches(|c| is_space(c) || c == ':' || c == '*');
+    label.len() <= 16
+        && TOTALS_LABELS
+            .iter()
+            .any(|known| known.len() == label.len() && label.chars().flat_map(char::to_lowercase).eq(known.chars()))
+}
+
+/// What a row near the end looks like, on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Look {
+    /// A row of the table. `numbered` if its first cell is filled and has no letters.
+    Data {
+        numbered: bool,
+    },
+    Blank,
+    Totals,
+    /// One cell of text, the first.
+    Lone {
+        words: usize,
+        opens_like_note: bool,
+    },
+    /// Not of the table's width.
+    Ragged,
+}
+
+impl Look {
+    pub fn of(cells: &[impl AsRef<str>], width: usize) -> Self {
+        let cells: Vec<&str> = cells.iter().map(|cell| cell.as_ref().trim_matches(is_space)).collect();
+        let has_letters = |cell: &str| cell.chars().any(char::is_alphabetic);
+        let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
+        let mut texts = cells.iter().filter(|cell| has_letters(cell));
+        let labelled = matches!((texts.next(), texts.next()), (Some(only), None) if is_totals_label(only));
+        let Some(first) = cells.first().filter(|_| filled > 0) else { return Self::Blank };
+        if labelled && filled > 1 {
+            return Self::Totals;
+        }
+        if width > 1 && filled == 1 {
+            let lower = first.to_lowercase();
+            let opens = |opening: &&str| {
+                lower.strip_prefix(opening).is_some_and(|rest| *opening != "nb" || rest.starts_with(['.', ':']))
+            };
+            let opens_like_note = NOTE_OPENINGS.iter().any(opens);
+            if opens_like_note || has_letters(first) {
+                return Self::Lone { words: first.split_whitespace().count(), opens_like_note };
+            }
+        }
+        if cells.len() != width {
+            return Self::Ragged;
+        }
+        Self::Data { numbered: !first.is_empty() && !has_letters(first) }
+    }
+}
+
+/// The totals and footnotes among a dataset's last rows, each with its position in `looks`.
+pub(crate) fn find(looks: &[Look]) -> Vec<(usize, Reason)> {
+    let last_data = looks.iter().rposition(|look| matches!(look, Look::Data { .. }));
+    let numbered = last_data.is_some_and(|last| looks[last] == Look::Data { numbered: true });
+    let mut found = Vec::new();
+    let mut after_gap = false;
+    for (position, look) in looks.iter().enumerate().skip(last_data.map_or(0, |last| last + 1)) {
+        match *look {
+            Look::Blank => after_gap = true,
+            Look::Totals => found.push((position, Reason::TotalsRow)),
+            Look::Lone { words, opens_like_note } => {
+                let is_phrase = words > 1 && (numbered || after_gap);
+                if opens_like_note || is_phrase || words >= SENTENCE_WORDS || !found.is_empty() {
+                    found.push((position, Reason::Footnote));
+                }
+            }
+            Look::Data { .. } | Look::Ragged => {}
+        }
+    }
+    found
+}

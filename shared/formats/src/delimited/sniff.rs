@@ -1,0 +1,249 @@
+//! Works out the dialect by reading the first rows in each one that could be right.
+
+use std::ops::Range;
+
+use trommel_rules::ReadSettings;
+
+use super::{
+    Dialect, Outcome, Tokenizer,
+    record::{Field, Form},
+};
+
+/// In the order that settles a tie.
+const DELIMITERS: [&str; 5] = ["\t", ";", ",", "|", ":"];
+
+/// The first rows, read in one dialect.
+pub(crate) struct Trial {
+    pub dialect: Dialect,
+    pub records: Vec<TriedRecord>,
+    pub fields: Vec<Field>,
+}
+
+pub(crate) struct TriedRecord {
+    pub span: Range<usize>,
+    pub next: usize,
+    /// Empty for a comment.
+    pub fields: Range<usize>,
+    pub is_broken: bool,
+}
+
+/// The dialects that fit, best first. The last has one column, unless a delimiter is declared.
+///
+/// `bytes` are whole lines; `rows` of them that are not blank are read.
+pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dialect, Option<Trial>)> {
+    let sample = Sample { bytes, rows, read };
+    if let Some(declared) = &read.delimiter {
+        let (_, trial) = sample.best_quoting(declared.0.as_deref().unwrap_or_default());
+        return vec![(trial.dialect.clone(), Some(trial))];
+    }
+    // Only the delimiters in the rows that will be read can matter.
+    let sampled = crate::lines::split(bytes).filter(|line| !line.is_empty()).take(rows).last();
+    let sampled = &bytes[..sampled.map_or(0, |last| last.as_ptr_range().end.addr() - bytes.as_ptr().addr())];
+    let mut fitting = Vec::new();
+    for delimiter in DELIMITERS {
+        let mut places = memchr::memchr_iter(delimiter.as_bytes()[0], sampled).peekable();
+        if places.peek().is_none() {
+            continue;
+        }
+        let mut best = sample.best_quoting(delimiter);
+        let (all, spaced) =
+            places.fold((0, 0), |(all, spaced), at| (all + 1, spaced + usize::from(bytes.get(at + 1) == Some(&b' '))));
+        if delimiter != "\t" && 2 * spaced > all {
+            let padded = sample.best_quoting(&format!("{delimiter} "));
+            if padded.0.value > best.0.value || padded.0.value == best.0.value && padded.1.is_always_padded(bytes) {
+                best = padded;
+            }
+        }
+        fitting.push(best);
+    }
+    if !fitting.iter().any(|(score, _)| score.is_plausible) && sampled.contains(&b' ') {
+        fitting.push(sample.best_quoting(" "));
+    }
+    fitting.sort_by(|(a, _), (b, _)| b.is_plausible.cmp(&a.is_plausible).then(b.value.total_cmp(&a.value)));
+    let plausible = fitting.iter().filter(|(score, _)| score.is_plausible).count();
+    let mut dialects: Vec<_> = fitting.into_iter().map(|(_, trial)| (trial.dialect.clone(), Some(trial))).collect();
+    let one_column =
+        Dialect::new("", read.quote.map_or(Some(b'"'), |quote| quote.0), read.escape.and_then(|e| e.0), read);
+    dialects.insert(plausible, (one_column, None));
+    dialects
+}
+
+struct Sample<'a> {
+    bytes: &'a [u8],
+    rows: usize,
+    read: &'a ReadSettings,
+}
+
+#[derive(Clone, Copy)]
+struct Score {
+    value: f64,
+    /// Whether it beats reading each line as one cell.
+    is_plausible: bool,
+    quoted_fields: usize,
+    broken_rows: usize,
+    rows: usize,
+}
+
+impl Sample<'_> {
+    fn attempt(&self, delimiter: &str, quote: Option<u8>, escape: Option<u8>) -> (Score, Trial) {
+        let trial = Trial::new(Dialect::new(delimiter, quote, escape, self.read), self.bytes, self.rows);
+        (trial.score(self.bytes), trial)
+    }
+
+    /// `"` is the quote unless `'` does clearly better: a file's first quote may come long after its first rows.
+    fn best_quoting(&self, delimiter: &str) -> (Score, Trial) {
+        if let Some(declared) = self.read.quote {
+            return self.best_escaping(delimiter, declared.0);
+        }
+        let double = self.best_escaping(delimiter, Some(b'"'));
+        if !double
+            .1
+            .fields
+            .iter()
+            .any(|field| field.form == Form::Bare && self.bytes.get(field.span.start) == Some(&b'\''))
+        {
+            return double;
+        }
+        let single = self.best_escaping(delimiter, Some(b'\''));
+        let Score { value, quoted_fields, broken_rows, rows, .. } = single.0;
+        let is_habitual = quoted_fields > double.0.quoted_fields && 2 * quoted_fields >= rows.max(3);
+        let is_better = value > double.0.value && quoted_fields > broken_rows || is_habitual && 4 * broken_rows <= rows;
+        if is_better { single } else { double }
+    }
+
+    fn best_escaping(&self, delimiter: &str, quote: Option<u8>) -> (Score, Trial) {
+        let plain = self.attempt(delimiter, quote, self.read.escape.and_then(|escape| escape.0));
+        let (None, Some(quote)) = (self.read.escape, quote) else { return plain };
+        let read = &self.bytes[..plain.1.records.last().map_or(0, |last| last.next)];
+        if !memchr::memchr_iter(b'\\', read)
+            .any(|at| read.get(at + 1) == Some(&quote) || plain.1.dialect.delimiter_at(read, at + 1))
+        {
+            return plain;
+        }
+        let escaped = self.attempt(delimiter, Some(quote), Some(b'\\'));
+        if escaped.0.value > plain.0.value || escaped.0.broken_rows < plain.0.broken_rows { escaped } else { plain }
+    }
+}
+
+impl Trial {
+    pub fn new(dialect: Dialect, bytes: &[u8], mut rows: usize) -> Self {
+        let (mut records, mut fields, mut at) = (Vec::new(), Vec::new(), 0);
+        let mut tokenizer = Tokenizer::new(&dialect);
+        while at < bytes.len() && rows > 0 {
+            let (end, next, is_broken) = match tokenizer.read(bytes, at, true) {
+                Outcome::Record { end, next } => (end, next, tokenizer.is_rescued()),
+                Outcome::Comment { end, next } => (end, next, false),
+                Outcome::Failed { end, next, .. } => {
+                    tokenizer.split_anyhow(bytes, at..end);
+                    (end, next, true)
+                }
+                Outcome::Incomplete | Outcome::LineTooLong => break,
+            };
+            let first = fields.len();
+            fields.extend_from_slice(&tokenizer.fields);
+            rows -= usize::from(end > at && fields.len() > first);
+            records.push(TriedRecord { span: at..end, next, fields: first..fields.len(), is_broken });
+            at = next;
+        }
+        Self { dialect, records, fields }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = (&TriedRecord, &[Field])> + Clone {
+        let filled = self.records.iter().filter(|record| !record.span.is_empty() && !record.fields.is_empty());
+        filled.map(|record| (record, &self.fields[record.fields.clone()]))
+    }
+
+    fn is_always_padded(&self, bytes: &[u8]) -> bool {
+        let is_padded = |field: &Field| {
+            let before = &bytes[..field.span.start - usize::from(matches!(field.form, Form::Quoted | Form::Doubled))];
+            before.ends_with(b" ") || field.span.is_empty()
+        };
+        self.rows().all(|(_, fields)| fields[1..].iter().all(is_padded))
+    }
+
+    /// A good dialect gives rows of one width, whose cells show no sign of another dialect.
+    fn score(&self, bytes: &[u8]) -> Score {
+        let widths: Vec<usize> = self.rows().map(|(_, fields)| fields.len()).collect();
+        let rows = widths.len();
+        let (width, steady) =
+            crate::heading::commonest(widths.iter().copied().filter(|width| *width > 1)).unwrap_or((1, 0));
+        let split = widths.iter().filter(|width| **width > 1).count();
+        let broken_rows = self.rows().filter(|(record, _)| record.is_broken).count();
+        let untidy_rows = self.rows().filter(|(_, fields)| self.is_untidy(bytes, fields)).count();
+        let share = |count: usize| count as f64 / rows.max(1) as f64;
+        let value = (share(steady) + 0.4 * share(split - steady))
+            * (1.0 - 0.3 * share(broken_rows))
+            * (1.0 - 0.3 * share(untidy_rows))
+            * (1.0 - 0.2 / width as f64);
+        let quoted_fields =
+            self.fields.iter().filter(|field| matches!(field.form, Form::Quoted | Form::Doubled)).count();
+
+        let titles = widths.iter().position(|found| *found == width).unwrap_or(rows);
+        let is_steady = |percent: usize| 100 * steady >= percent * (rows - titles);
+        let steady_rows = || self.rows().map(|(_, fields)| fields).filter(|fields| fields.len() == width);
+        let cuts = |fields: &[Field], through: fn(&[u8], &[u8]) -> bool| {
+            fields.windows(2).any(|pair| through(&bytes[pair[0].span.clone()], &bytes[pair[1].span.clone()]))
+        };
+        let is_plausible = steady > 0
+            && match self.dialect.delimiter[..] {
+                [b' '] => {
+                    let numbers = self.fields.iter().filter(|field| is_number(&bytes[field.span.clone()])).count();
+                    steady >= 2
+                        && 2 * steady > rows
+                        && is_steady(90)
+                        && (quoted_fields >= steady && broken_rows == 0
+                            || width > 2 && numbers >= steady - 1 && steady > 2)
+                }
+                [b':'] => {
+                    2 * steady > rows
+                        && is_steady(90)
+                        && (steady > 1 || width > 2)
+                        && !steady_rows().all(|fields| cuts(fields, is_time_or_url))
+                }
+                [b','] if width == 2 && titles > 0 && steady_rows().all(|fields| cuts(fields, is_decimal)) => false,
+                _ => {
+                    2 * split > rows
+                        || titles == 0 && 2 * split == rows
+                        || is_steady(60) && (steady > 2 || width > 2)
+                        || is_steady(100) && titles <= 1
+                }
+            };
+        let prior = if matches!(self.dialect.delimiter[..], [b':' | b' ']) { 0.8 } else { 1.0 };
+        Score { value: value * prior, is_plausible, quoted_fields, broken_rows, rows }
+    }
+
+    /// Whether a cell outside quotes holds what looks like a delimiter, or the edge of a quoted cell.
+    fn is_untidy(&self, bytes: &[u8], fields: &[Field]) -> bool {
+        fields.iter().filter(|field| field.form == Form::Bare).any(|field| {
+            let cell = &bytes[field.span.clone()];
+            let is_digit = |at: usize| cell.get(at).is_some_and(u8::is_ascii_digit);
+            cell.starts_with(b" \"")
+                || cell.iter().enumerate().any(|(at, byte)| match byte {
+                    b'\t' | b'|' => true,
+                    b';' => cell.get(at + 1) != Some(&b' '),
+                    b',' => cell.get(at + 1) != Some(&b' ') && !(is_digit(at.wrapping_sub(1)) && is_digit(at + 1)),
+                    _ => false,
+                })
+        })
+    }
+}
+
+fn is_number(cell: &[u8]) -> bool {
+    cell.iter().any(u8::is_ascii_digit) && cell.iter().all(|byte| b"0123456789+-.eE".contains(byte))
+}
+
+fn is_time_or_url(before: &[u8], after: &[u8]) -> bool {
+    let minutes = after.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    before.last().is_some_and(u8::is_ascii_digit) && minutes == 2
+        || after.starts_with(b"//")
+        || after.starts_with(b"\\")
+}
+
+fn is_decimal(before: &[u8], after: &[u8]) -> bool {
+    let has_letters = before.iter().chain(after).any(u8::is_ascii_alphabetic);
+    !has_letters
+        && before.last().is_some_and(u8::is_ascii_digit)
+        && after.first().is_some_and(u8::is_ascii_digit)
+        && !before.ends_with(b"\"")
+        && before.split(|byte| *byte == b'.').skip(1).all(|group| group.len() == 3)
+}

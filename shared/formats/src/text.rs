@@ -1,0 +1,173 @@
+//! Cells are spans of one buffer, so a cell that is already right is never copied before it is written.
+
+use std::{borrow::Cow, ops::Range};
+
+/// What is known of a cell beyond its bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    /// It holds no `"`, and stands between two.
+    Quoted,
+    /// It stands between two `"`, and those that it holds are still doubled.
+    Escaped,
+}
+
+/// A span of a [`Text`]: valid UTF-8, with no NULs. An empty cell is null.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cell {
+    start: u32,
+    length_and_kind: u32,
+}
+
+impl Cell {
+    pub const NULL: Self = Self { start: 0, length_and_kind: 0 };
+    const KIND_SHIFT: u32 = 29;
+
+    #[inline]
+    pub fn new(span: Range<usize>) -> Self {
+        Self { start: span.start as u32, length_and_kind: (span.end - span.start) as u32 }
+    }
+
+    #[inline]
+    pub fn of_kind(self, kind: Kind) -> Self {
+        Self { length_and_kind: self.len() as u32 | (kind as u32) << Self::KIND_SHIFT, ..self }
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        match self.length_and_kind >> Self::KIND_SHIFT {
+            0 => Kind::Text,
+            1 => Kind::Quoted,
+            _ => Kind::Escaped,
+        }
+    }
+
+    #[inline]
+    pub fn start(self) -> usize {
+        self.start as usize
+    }
+
+    #[inline]
+    pub fn end(self) -> usize {
+        self.start() + self.len()
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        (self.length_and_kind & ((1 << Self::KIND_SHIFT) - 1)) as usize
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+}
+
+/// What `trim` strips.
+pub fn is_space(c: char) -> bool {
+    matches!(c, ' ' | '\t' | '\n' | '\r' | '\u{a0}' | '\u{202f}')
+}
+
+/// A block's bytes, followed by whatever cells had to be rewritten.
+#[derive(Clone, Debug, Default)]
+pub struct Text(pub Vec<u8>);
+
+impl Text {
+    /// The cell's bytes as they stand: the quotes of an [`Escaped`](Kind::Escaped) one are doubled.
+    #[inline]
+    pub fn bytes(&self, cell: Cell) -> &[u8] {
+        &self.0[cell.start()..cell.end()]
+    }
+
+    pub fn str(&self, cell: Cell) -> Cow<'_, str> {
+        let bytes = self.bytes(cell);
+        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        if cell.kind() == Kind::Escaped { text.replace("\"\"", "\"").into() } else { text }
+    }
+
+    /// `N` bytes from `start` on, whether or not they belong to one cell: a fixed length is quick to check or copy.
+    #[inline]
+    pub fn window<const N: usize>(&self, start: usize) -> [u8; N] {
+        #[cold]
+        fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
+            let mut window = [0; N];
+            window[..rest.len()].copy_from_slice(rest);
+            window
+        }
+        match self.0.get(start..start + N).and_then(|bytes| bytes.first_chunk()) {
+            Some(window) => *window,
+            None => padded(&self.0[start..]),
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, bytes: &[u8]) -> Cell {
+        let start = self.0.len();
+        self.0.extend_from_slice(bytes);
+        Cell::new(start..self.0.len())
+    }
+
+    /// Keeps the first `length` bytes of the window as a cell.
+    #[inline]
+    pub fn push_window<const N: usize>(&mut self, window: &[u8; N], length: usize) -> Cell {
+        let start = self.0.len();
+        self.0.extend_from_slice(window);
+        Cell::new(start..start + length)
+    }
+
+    /// The same cell, with [`bytes`](Self::bytes) that are exactly its text.
+    #[inline]
+    pub fn unescaped(&mut self, cell: Cell) -> Cell {
+        if cell.kind() == Kind::Escaped { self.push_undoubled(cell.start()..cell.end(), b'"') } else { cell }
+    }
+
+    pub(crate) fn push_undoubled(&mut self, mut span: Range<usize>, quote: u8) -> Cell {
+        let start = self.0.len();
+        while let Some(found) = memchr::memchr(quote, &self.0[span.clone()]) {
+            self.0.extend_from_within(span.start..=span.start + found);
+            span.start += found + 2;
+        }
+        self.0.extend_from_within(span);
+        Cell::new(start..self.0.len())
+    }
+
+    #[inline]
+    pub fn trimmed(&mut self, cell: Cell) -> Cell {
+        let may_be_space = |byte: &u8, wide: [u8; 2]| (*byte <= b' ') | (*byte == wide[0]) | (*byte == wide[1]);
+        let bytes = self.bytes(cell);
+        match (bytes.first(), bytes.last()) {
+            (Some(first), Some(last)) if may_be_space(first, [0xC2, 0xE2]) | may_be_space(last, [0xA0, 0xAF]) => {
+                self.trim(cell)
+            }
+            _ => cell,
+        }
+    }
+
+    #[inline(never)]
+    fn trim(&mut self, cell: Cell) -> Cell {
+        let cell = self.unescaped(cell);
+        let bytes = self.bytes(cell);
+        let space = |rest: &[u8], has: fn(&[u8], &[u8]) -> bool| {
+            [" ", "\t", "\n", "\r", "\u{a0}", "\u{202f}"]
+                .iter()
+                .find(|space| has(rest, space.as_bytes()))
+                .map(|space| space.len())
+        };
+        let (mut from, mut to) = (0, bytes.len());
+        while let Some(length) = space(&bytes[from..], <[u8]>::starts_with) {
+            from += length;
+        }
+        while let Some(length) = space(&bytes[from..to], <[u8]>::ends_with) {
+            to -= length;
+        }
+        if to - from == bytes.len() { cell } else { Cell::new(cell.start() + from..cell.start() + to) }
+    }
+
+    pub fn is_blank(&self, cell: Cell) -> bool {
+        match self.bytes(cell).first() {
+            None => true,
+            Some(b' ' | b'\t' | b'\n' | b'\r' | 0xC2 | 0xE2) => self.str(cell).chars().all(is_space),
+            Some(_) => false,
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! `report.json`.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+use trommel_rules::{Column, ColumnType, Format, Table};
+
+use crate::{Code, ColumnTally, Reason, Sample, Tally};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Ok,
+    Warn,
+    Held,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub version: u32,
+    pub status: Status,
+    pub rules_digest: String,
+    /// Present if a table has the `load_id` column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load_id: Option<String>,
+    pub ignored: Vec<String>,
+    pub tables: BTreeMap<String, TableReport>,
+    pub datasets: Vec<DatasetReport>,
+    /// The load's files besides the tables and this one.
+    pub files: Vec<FileReport>,
+    pub timing: Timing,
+}
+
+impl Report {
+    pub const VERSION: u32 = 1;
+    pub const FILE: &str = "report.json";
+    pub const REJECTS: &str = "rejects.jsonl";
+    pub const LOSSES: &str = "losses.jsonl";
+
+    /// Indented for people while that is cheap, and compact for a load of very many datasets.
+    pub fn to_json(&self) -> Vec<u8> {
+        let json = if self.datasets.len() <= 100 { serde_json::to_vec_pretty(self) } else { serde_json::to_vec(self) };
+        let mut json = json.expect("a report has only strings for keys");
+        json.push(b'\n');
+        json
+    }
+
+    /// Every file that the load wrote, but for the report itself.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.tables.values().flat_map(|table| &table.files).chain(&self.files).map(|file| file.path.as_str())
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Timing {
+    /// RFC 3339, in UTC.
+    pub started: String,
+    pub seconds: f64,
+    pub input_bytes: u64,
+    pub chunks: u64,
+    /// Chunks that ran again because a guess was wrong.
+    pub repairs: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileReport {
+    pub path: String,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TableReport {
+    pub files: Vec<FileReport>,
+    pub rows: u64,
+    pub columns: Vec<ColumnReport>,
+}
+
+impl TableReport {
+    pub fn new(table: &Table, tally: &Tally, files: Vec<FileReport>) -> Self {
+        let mut columns = ColumnReport::all(table, tally);
+        // A line number means nothing without its file.
+        columns.iter_mut().for_each(|column| column.samples.clear());
+        Self { files, rows: tally.rows, columns }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ColumnReport {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: ColumnType,
+    pub nulls: u64,
+    pub invalid: u64,
+    /// Of the cells that are not null.
+    pub invalid_share: f64,
+    pub alert_above: f64,
+    pub flagged: bool,
+    pub min_illegal: Option<String>,
+    pub max_illegal: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub reasons: BTreeMap<String, u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<Sample>,
+}
+
+impl ColumnReport {
+    pub fn all(table: &Table, tally: &Tally) -> Vec<Self> {
+        table.columns.iter().zip(&tally.columns).map(|(column, tally)| Self::new(column, tally)).collect()
+    }
+
+    fn new(column: &Column, tally: &ColumnTally) -> Self {
+        let invalid = tally.invalid();
+        let invalid_share = invalid as f64 / (tally.cells - tally.nulls).max(1) as f64;
+        let alert_above = column.limits.thresholds().alert_above;
+        let mut reasons = BTreeMap::new();
+        for (fault, (count, _)) in &tally.faults {
+            *reasons.entry(fault.reason().to_owned()).or_default() += count;
+        }
+        Self {
+            name: column.name.clone(),
+            kind: column.kind,
+            nulls: tally.nulls,
+            invalid,
+            invalid_share,
+            alert_above,
+            flagged: invalid_share > alert_above,
+            min_illegal: tally.min_illegal.clone(),
+            max_illegal: tally.max_illegal.clone(),
+            reasons,
+            samples: tally.samples.clone(),
+        }
+    }
+}
+
+/// How a dataset was read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReadReport {
+    pub format: Option<Format>,
+    pub encoding: Option<String>,
+    pub delimiter: Option<String>,
+    pub quote: Option<char>,
+    pub escape: Option<char>,
+    pub line_end: Option<String>,
+    pub header_row: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DatasetReport {
+    pub source: String,
+    pub dataset: String,
+    pub status: Status,
+    pub rule_set: Option<String>,
+    pub table: Option<String>,
+    pub read: ReadReport,
+    pub records: u64,
+    /// For a held dataset, the rows that it would have added.
+    pub rows: u64,
+    pub rejected: u64,
+    pub skipped: u64,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub reasons: BTreeMap<Reason, u64>,
+    pub columns: Vec<ColumnReport>,
+    pub unknown_columns: Vec<String>,
+    pub missing_columns: Vec<String>,
+    pub problems: Vec<Problem>,
+}
+
+impl DatasetReport {
+    /// A dataset of which nothing could be read.
+    pub fn unread(source: &str, dataset: &str, problem: Problem) -> Self {
+        let mut report = Self { source: source.into(), dataset: dataset.into(), ..Self::default() };
+        report.raise(problem);
+        report
+    }
+
+    pub fn raise(&mut self, problem: Problem) {
+        self.status = self.status.max(problem.code.status());
+        self.problems.push(problem);
+    }
+
+    /// `source`, or `source/dataset`.
+    pub fn path(&self) -> String {
+        if self.dataset.is_empty() { self.source.clone() } else { format!("{}/{}", self.source, self.dataset) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+/// `1 row`, `1,200 rows`.
+pub fn count(number: u64, noun: &str) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let plural = if number == 1 || noun.is_empty() { "" } else { "s" };
+    format!("{} {noun}{plural}", groups.join(",")).trim_end().to_owned()
+}

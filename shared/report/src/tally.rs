@@ -1,0 +1,128 @@
+//! Counts over a stretch of records. Merging is associative, so how a dataset was split leaves no trace.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Fault, Reason};
+
+/// How often something happened, and where first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Occurrences {
+    pub count: u64,
+    pub first_line: u64,
+}
+
+impl Occurrences {
+    pub fn add(&mut self, line: u64) {
+        self.merge(Self { count: 1, first_line: line }, 0);
+    }
+
+    fn merge(&mut self, later: Self, shift: u64) {
+        if self.count == 0 && later.count > 0 {
+            self.first_line = later.first_line + shift;
+        }
+        self.count += later.count;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sample {
+    pub line: u64,
+    pub value: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ColumnTally {
+    /// The cells that were coerced, in rows that stayed or not.
+    pub cells: u64,
+    pub nulls: u64,
+    /// For each fault, how many cells had it, and the first.
+    pub faults: BTreeMap<Fault, (u64, Sample)>,
+    pub min_illegal: Option<String>,
+    pub max_illegal: Option<String>,
+    /// The first few distinct illegal values.
+    pub samples: Vec<Sample>,
+}
+
+impl ColumnTally {
+    const SAMPLES: usize = 3;
+    /// The logs keep values whole; the report need not.
+    const VALUE_BYTES: usize = 1024;
+
+    pub fn invalid(&self) -> u64 {
+        self.faults.values().map(|(count, _)| count).sum()
+    }
+
+    pub fn add_invalid(&mut self, fault: Fault, line: u64, value: &str) {
+        let value = &value[..value.floor_char_boundary(Self::VALUE_BYTES)];
+        self.faults.entry(fault).or_insert_with(|| (0, Sample { line, value: value.into() })).0 += 1;
+        self.widen(value);
+        self.sample(line, value);
+    }
+
+    fn widen(&mut self, value: &str) {
+        if self.min_illegal.as_deref().is_none_or(|min| value < min) {
+            self.min_illegal = Some(value.into());
+        }
+        if self.max_illegal.as_deref().is_none_or(|max| value > max) {
+            self.max_illegal = Some(value.into());
+        }
+    }
+
+    fn sample(&mut self, line: u64, value: &str) {
+        if self.samples.len() < Self::SAMPLES && self.samples.iter().all(|sample| sample.value != value) {
+            self.samples.push(Sample { line, value: value.into() });
+        }
+    }
+
+    pub fn merge(&mut self, later: &Self, shift: u64) {
+        self.cells += later.cells;
+        self.nulls += later.nulls;
+        for (fault, (count, first)) in &later.faults {
+            let first = || (0, Sample { line: first.line + shift, value: first.value.clone() });
+            self.faults.entry(*fault).or_insert_with(first).0 += count;
+        }
+        later.min_illegal.iter().chain(&later.max_illegal).for_each(|value| self.widen(value));
+        later.samples.iter().for_each(|sample| self.sample(sample.line + shift, &sample.value));
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    /// Counted as they are read, apart from what becomes of them, so that the balance is a real check.
+    pub records: u64,
+    pub rows: u64,
+    pub skipped: u64,
+    pub rejects: BTreeMap<Reason, Occurrences>,
+    pub columns: Vec<ColumnTally>,
+    pub rescued_quotes: Occurrences,
+    pub suspect_quotes: Occurrences,
+    pub cut_cells: Occurrences,
+    pub beyond_header: Occurrences,
+}
+
+impl Tally {
+    pub fn new(columns: usize) -> Self {
+        Self { columns: vec![ColumnTally::default(); columns], ..Self::default() }
+    }
+
+    pub fn rejected(&self) -> u64 {
+        self.rejects.values().map(|rejects| rejects.count).sum()
+    }
+
+    /// Adds the records that follow these, whose line numbers are `shift` too low.
+    pub fn merge(&mut self, later: &Self, shift: u64) {
+        self.records += later.records;
+        self.rows += later.rows;
+        self.skipped += later.skipped;
+        for (reason, rejects) in &later.rejects {
+            self.rejects.entry(*reason).or_default().merge(*rejects, shift);
+        }
+        self.columns.iter_mut().zip(&later.columns).for_each(|(column, later)| column.merge(later, shift));
+        self.rescued_quotes.merge(later.rescued_quotes, shift);
+        self.suspect_quotes.merge(later.suspect_quotes, shift);
+        self.cut_cells.merge(later.cut_cells, shift);
+        self.beyond_header.merge(later.beyond_header, shift);
+    }
+}

@@ -1,0 +1,180 @@
+//! The shape of a rules file.
+
+use std::{collections::HashSet, fmt};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::{Column, Located, ReadSettings, RulesError};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Document {
+    /// The tables to fill, by name.
+    #[serde(default)]
+    pub tables: IndexMap<String, Located<Table>>,
+    pub limits: Option<Located<Limits>>,
+    /// Globs on an upload's path, or on path/dataset.
+    #[serde(default)]
+    pub ignore: Vec<Located<String>>,
+    pub read: Option<Located<ReadSettings>>,
+    /// How particular partners' files are recognised, read and mapped, by name.
+    #[serde(default)]
+    pub rule_sets: IndexMap<String, Located<DeclaredRuleSet>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    #[serde(skip)]
+    pub name: String,
+    /// The rules file that declares it.
+    #[serde(skip)]
+    pub file: String,
+    pub columns: Vec<Located<Column>>,
+    /// Columns to append, which say where each row came from.
+    #[serde(default)]
+    pub lineage: Vec<Lineage>,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+impl Located<Table> {
+    pub(crate) fn check(&self) -> Result<(), RulesError> {
+        let Table { name, file, columns, lineage, limits } = &self.value;
+        let fail = |cause: &str| Err(self.error(file, format!("table {name}: {cause}")));
+        let fits_a_file_name = |c: char| c.is_alphanumeric() || "_-. ".contains(c);
+        if name.is_empty() || name.len() > 200 || name.starts_with('.') || !name.chars().all(fits_a_file_name) {
+            return fail("a table's name becomes a file name: use letters, digits, `_` and `-`");
+        }
+        if ["rejects", "losses"].contains(&name.to_lowercase().as_str()) {
+            return fail("that name is taken by one of the load's own files");
+        }
+        if columns.is_empty() {
+            return fail("`columns` is empty");
+        }
+        let mut names = HashSet::new();
+        for column in columns {
+            column.check().map_err(|cause| column.error(file, format!("column {}: {cause}", column.name)))?;
+            if !names.insert(column.name.to_lowercase()) {
+                return Err(column.error(file, format!("table {name} has two columns named {}", column.name)));
+            }
+        }
+        if let Some(twice) = lineage.iter().find(|lineage| !names.insert(lineage.to_string())) {
+            return fail(&format!("`lineage` would add a second column named {twice}"));
+        }
+        limits.check().or_else(|cause| fail(&cause))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lineage {
+    SourceFile,
+    SourceDataset,
+    SourceLine,
+    RuleSet,
+    LoadId,
+}
+
+impl fmt::Display for Lineage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    /// The share of a column's cells that may be invalid before it is flagged [default: 0.01].
+    pub alert_above: Option<f64>,
+    /// The share of a dataset's records that may be lost before it is held [default: 0.2].
+    pub hold_above: Option<f64>,
+}
+
+/// [`Limits`] with nothing left open.
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds {
+    pub alert_above: f64,
+    pub hold_above: f64,
+}
+
+impl Limits {
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            alert_above: self.alert_above.or(fallback.alert_above),
+            hold_above: self.hold_above.or(fallback.hold_above),
+        }
+    }
+
+    pub fn thresholds(self) -> Thresholds {
+        Thresholds { alert_above: self.alert_above.unwrap_or(0.01), hold_above: self.hold_above.unwrap_or(0.2) }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), String> {
+        match [self.alert_above, self.hold_above].iter().flatten().find(|share| !(0.0..=1.0).contains(*share)) {
+            Some(share) => Err(format!("a limit is a share from 0 to 1, not {share}")),
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct DeclaredRuleSet {
+    /// The table that it fills.
+    pub table: String,
+    #[serde(default, rename = "match")]
+    pub condition: Condition,
+    #[serde(default)]
+    pub read: ReadSettings,
+    /// Where columns come from, if not from the heading of their own name.
+    #[serde(default)]
+    pub map: IndexMap<String, Located<Mapping>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Condition {
+    /// A glob on the upload's path, or on path/dataset.
+    pub path: Option<String>,
+    /// Headings that must all be present.
+    #[serde(default)]
+    pub headers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Mapping {
+    /// The heading to read.
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub from: Vec<String>,
+    /// A value for every row.
+    pub value: Option<String>,
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    struct Headings;
+
+    impl<'de> de::Visitor<'de> for Headings {
+        type Value = Vec<String>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a heading, in quotes if it is not a word, or a list of headings")
+        }
+
+        fn visit_str<E: de::Error>(self, heading: &str) -> Result<Vec<String>, E> {
+            Ok(vec![heading.to_owned()])
+        }
+
+        fn visit_u64<E: de::Error>(self, heading: u64) -> Result<Vec<String>, E> {
+            Ok(vec![heading.to_string()])
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, headings: A) -> Result<Vec<String>, A::Error> {
+            Vec::deserialize(de::value::SeqAccessDeserializer::new(headings))
+        }
+    }
+
+    deserializer.deserialize_any(Headings)
+}

@@ -1,0 +1,35 @@
+//! How a command ends.
+
+use std::{io, process::ExitCode};
+
+use console::style;
+use trommel_report::Status;
+use trommel_rules::RulesError;
+
+use crate::terminal::{printable, tell};
+
+pub const EXIT_STATUS: &str = "Exit status: 0 loaded, 1 system failure, 2 bad usage or rules, 3 some dataset held.";
+
+pub type Outcome = Result<ExitCode, Failure>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Rules(#[from] RulesError),
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
+impl Failure {
+    pub fn report(self) -> ExitCode {
+        let lines: Vec<String> = self.to_string().lines().map(printable).collect();
+        tell(format_args!("{} {}", style("error:").for_stderr().red().bold(), lines.join("\n")));
+        ExitCode::from(if matches!(self, Self::System(_)) { 1 } else { 2 })
+    }
+}
+
+pub fn exit_code(status: Status) -> ExitCode {
+    ExitCode::from(if status == Status::Held { 3 } else { 0 })
+}

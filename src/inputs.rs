@@ -1,0 +1,107 @@
+//! Turns the paths on the command line into uploads.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsStr,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use trommel_rules::RulesFile;
+use trommel_transport::{Folder, Object};
+use trommel_worker::Upload;
+
+use crate::failure::Failure;
+
+pub fn read_rules(path: &Path) -> Result<RulesFile, Failure> {
+    let name = path.display().to_string();
+    let text = fs::read_to_string(path)
+        .map_err(|error| Failure::Usage(format!("cannot read the rules in {name}: {error}")))?;
+    Ok(RulesFile { name, text })
+}
+
+/// The files that the inputs name or hold, each once, with canonical paths.
+///
+/// `is_passed_over` is asked about the canonical path of everything found inside a folder.
+pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) -> Result<Vec<Upload>, Failure> {
+    let mut found: Vec<(&Path, Upload)> = Vec::new();
+    for input in inputs {
+        let unusable = |error: io::Error| Failure::Usage(format!("cannot read {}: {error}", input.display()));
+        let metadata = fs::metadata(input).map_err(unusable)?;
+        if metadata.is_dir() {
+            let mut walk = Walk { is_passed_over, files: Vec::new(), ancestors: Vec::new() };
+            walk.visit(input.canonicalize().map_err(unusable)?, &[])?;
+            walk.files.sort_by(|(a, _), (b, _)| a.cmp(b));
+            let upload = |(source, object): (Vec<u8>, Object)| Upload {
+                source: String::from_utf8_lossy(&source).into(),
+                object,
+            };
+            found.extend(walk.files.into_iter().map(|file| (input.as_path(), upload(file))));
+        } else if metadata.is_file() {
+            let source = input.file_name().unwrap_or_default().to_string_lossy().into();
+            let object = Folder::pin(input.canonicalize().map_err(unusable)?, &metadata);
+            found.push((input.parent().unwrap_or(input), Upload { source, object }));
+        } else {
+            let input = input.display();
+            return Err(Failure::Usage(format!(
+                "{input} is not a file or a folder; a load may read its input twice, so save it first"
+            )));
+        }
+    }
+    let mut seen = HashSet::new();
+    found.retain(|(_, upload)| seen.insert(upload.object.location.clone()));
+    Ok(with_distinct_sources(found))
+}
+
+/// Where files of different inputs would share a name, each keeps its folder in it.
+fn with_distinct_sources(found: Vec<(&Path, Upload)>) -> Vec<Upload> {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    found.iter().for_each(|(_, upload)| *counts.entry(upload.source.clone()).or_default() += 1);
+    let distinct = |(folder, mut upload): (&Path, Upload)| {
+        if counts[&upload.source] > 1 {
+            upload.source = folder.join(&upload.source).to_string_lossy().into();
+        }
+        upload
+    };
+    found.into_iter().map(distinct).collect()
+}
+
+struct Walk<'a> {
+    is_passed_over: &'a dyn Fn(&Path) -> bool,
+    /// Each with its path below the input folder.
+    files: Vec<(Vec<u8>, Object)>,
+    /// Links are followed, so they can lead in a circle.
+    ancestors: Vec<PathBuf>,
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, folder: PathBuf, prefix: &[u8]) -> io::Result<()> {
+        let unlisted =
+            |error: io::Error| io::Error::new(error.kind(), format!("cannot list {}: {error}", folder.display()));
+        let entries = fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(unlisted)?;
+        self.ancestors.push(folder);
+        for entry in entries.iter().filter(|entry| !is_hidden(&entry.file_name())) {
+            let is_link = entry.file_type()?.is_symlink();
+            let path =
+                if is_link { entry.path().canonicalize().unwrap_or_else(|_| entry.path()) } else { entry.path() };
+            if (self.is_passed_over)(&path) || self.ancestors.contains(&path) {
+                continue;
+            }
+            let source = [prefix, entry.file_name().as_encoded_bytes()].concat();
+            match if is_link { fs::metadata(&path) } else { entry.metadata() } {
+                Ok(metadata) if metadata.is_dir() => self.visit(path, &[&source[..], b"/"].concat())?,
+                Ok(metadata) if metadata.is_file() => self.files.push((source, Folder::pin(path, &metadata))),
+                Ok(_) => {}
+                // A broken link is a delivery that failed: opening it will say so, and hold it.
+                Err(_) => self.files.push((source, Object { location: path.into(), size: 0, version: String::new() })),
+            }
+        }
+        self.ancestors.pop();
+        Ok(())
+    }
+}
+
+/// Hidden files, and the lock files that office programs leave beside an open document.
+fn is_hidden(name: &OsStr) -> bool {
+    matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..])
+}

@@ -1,0 +1,37 @@
+//! The command line: flags in, library calls, text out.
+
+mod destination;
+mod failure;
+mod inputs;
+mod run;
+mod size;
+mod summary;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Blocks are allocated on one thread and freed on another, which the system's allocator answers with page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Cleans partners' data files into your tables, and accounts for everything it could not keep.
+#[derive(Parser)]
+#[command(version, after_help = failure::EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(args),
+    };
+    outcome.unwrap_or_else(|failure| failure.report())
+}

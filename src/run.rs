@@ -1,0 +1,113 @@
+//! `trommel run`.
+
+use std::{num::NonZero, path::PathBuf, sync::Arc, thread};
+
+use chrono::Utc;
+use sha2::{Digest, Sha256};
+use trommel_engine::write::OutputFormat;
+use trommel_rules::ReadSettings;
+use trommel_transport::Folder;
+use trommel_worker::{Load, Options, Worker, run_here};
+
+use crate::{
+    destination::Destination,
+    failure::{EXIT_STATUS, Failure, Outcome, exit_code},
+    inputs::{find_uploads, read_rules},
+    size::parse_size,
+    summary,
+    terminal::progress_bar,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  trommel run incoming/ --rules rules.yaml --out clean/
+  trommel run big.csv --rules rules.yaml --out clean/ --format parquet --part-size 256MiB
+  trommel run export.csv --rules rules.yaml --out trial/ --dry-run --encoding windows-1252";
+
+/// Load files into tables on this machine
+#[derive(clap::Args)]
+#[command(after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
+pub struct Args {
+    /// Files, and folders to search
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The folder for the tables, the logs and the report
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The rules file
+    #[arg(long, value_name = "FILE")]
+    rules: PathBuf,
+    /// csv, parquet or jsonl
+    #[arg(long, default_value_t)]
+    format: OutputFormat,
+    /// [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u16>>,
+    /// Cut uploads into chunks of this size, as the fleet would
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    chunk_size: Option<u64>,
+    /// Write each table as a folder of files of about this size
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    part_size: Option<u64>,
+    /// Hold any dataset with a warning, and write no table if any is held
+    #[arg(long)]
+    strict: bool,
+    /// Write the report and the logs, but no table
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace the load that the folder holds, once the new one is ready
+    #[arg(long)]
+    overwrite: bool,
+    /// What the load_id column says [default: a digest of the rules and the inputs' names, sizes and times]
+    #[arg(long)]
+    id: Option<String>,
+    /// Say only what was held
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    read: ReadSettings,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let Args { format, chunk_size, part_size, strict, dry_run, .. } = args;
+    args.read.check().map_err(Failure::Usage)?;
+    let mut load = Load {
+        id: String::new(),
+        started: Utc::now(),
+        rules: read_rules(&args.rules)?,
+        flags: args.read,
+        uploads: Vec::new(),
+        options: Options { format, chunk_size, part_size, strict, dry_run },
+    };
+    let program = load.compile()?;
+    if let Some(missing) = args.inputs.iter().find(|input| !input.exists()) {
+        return Err(Failure::Usage(format!("there is no file or folder {}", missing.display())));
+    }
+    let destination = Destination::claim(&args.out, args.overwrite, dry_run)?;
+    let rules_path = args.rules.canonicalize().ok();
+    load.uploads = find_uploads(&args.inputs, &|path| destination.owns(path) || Some(path) == rules_path.as_deref())?;
+    if load.uploads.iter().all(|upload| program.rules.ignores(&upload.source)) {
+        return Err(Failure::Usage(
+            "there is nothing to load: the inputs hold no file that is not hidden or ignored".into(),
+        ));
+    }
+    load.id = args.id.unwrap_or_else(|| digest(&load));
+    let tables = program.rules.tables.iter().filter(|_| !dry_run).map(|table| load.options.path(&table.name, 0));
+    destination.check(&load, tables.collect::<Vec<_>>().iter().map(String::as_str))?;
+
+    let threads =
+        args.threads.map(NonZero::from).or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let bar = progress_bar(load.uploads.iter().map(|upload| upload.object.size).sum(), args.quiet);
+    let progress = Arc::new(move |bytes| bar.inc(bytes));
+    let manifest = run_here(Worker::new(&load, &program, Arc::new(Folder), threads, progress), &destination.scratch())?;
+    destination.commit(&load, &manifest)?;
+    summary::print(&manifest.report, &args.out.display().to_string(), args.quiet);
+    Ok(exit_code(manifest.report.status))
+}
+
+/// The same inputs under the same rules are the same load, so running it again gives the same bytes.
+fn digest(load: &Load) -> String {
+    let mut digest = Sha256::new_with_prefix(&load.rules.text);
+    load.uploads.iter().for_each(|upload| digest.update(format!("\0{}\0{}", upload.source, upload.object.version)));
+    digest.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}

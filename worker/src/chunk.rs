@@ -1,0 +1,55 @@
+//! The chunk job: cleans the records that start in a range, and says where they really started and ended.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+use trommel_engine::{Counts, Covered, Reading, Stretch};
+use trommel_formats::{Error, Start};
+
+use crate::{Scratch, Upload, Worker, scratch::Piece, sink::Spooled};
+
+/// A range and what is assumed of it. A repair assumes something else, and so is another job.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ChunkJob {
+    pub upload: usize,
+    pub chunk: u64,
+    pub(crate) stretch: Stretch,
+    pub(crate) readings: Vec<Reading>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChunkResult {
+    pub job: ChunkJob,
+    pub(crate) covered: Covered,
+    /// Neither means anything until the start is proven.
+    pub(crate) counts: Result<Counts, Error>,
+    pub(crate) pieces: Vec<Piece>,
+}
+
+impl Worker<'_> {
+    pub(crate) fn chunk(&mut self, job: &ChunkJob, scratch: &mut Scratch) -> io::Result<ChunkResult> {
+        let Upload { source, object } = &self.load.uploads[job.upload];
+        let plan = match self.last_plan.take().filter(|(upload, _)| *upload == job.upload) {
+            Some((_, plan)) => plan,
+            None => match self.plan(source, "", &self.inputs.stored(object)) {
+                Ok(plan) => plan,
+                // It opened before, so it has since changed or gone.
+                Err(mut report) => {
+                    let (Start::At(start) | Start::Near(start)) = job.stretch.start;
+                    let problem = report.problems.remove(0);
+                    let counts = Err(Error::new(problem.code, problem.message));
+                    return Ok(ChunkResult {
+                        job: job.clone(),
+                        covered: Covered { start, end: start },
+                        counts,
+                        pieces: Vec::new(),
+                    });
+                }
+            },
+        };
+        let mut sink = Spooled::new(self.program, &self.load.options, scratch);
+        let (covered, counts) = self.clean(&plan, job.stretch, &job.readings, self.threads, &mut sink)?;
+        self.last_plan = Some((job.upload, plan));
+        Ok(ChunkResult { job: job.clone(), covered, counts, pieces: sink.pieces })
+    }
+}

@@ -1,0 +1,76 @@
+//! Cleans a stretch of a dataset into a sink. Open and chunk jobs both come here.
+
+use std::marker::PhantomData;
+
+use trommel_engine::{
+    Cleaned, Cleaner, Consumer, Counts, Covered, Plan, Reading, Stretch,
+    write::{Rows, Schema},
+};
+use trommel_formats::{Batch, Error};
+
+use crate::{
+    Worker,
+    sink::{Sink, Written},
+};
+
+impl Worker<'_> {
+    /// Writes the rejects that stand above the body.
+    pub(crate) fn clean_preamble<S: Sink>(&self, plan: &Plan<'_>, sink: &mut S) -> Result<Counts, S::Error> {
+        let (written, counts) = prepared::<S>(plan, plan.preamble());
+        sink.write(written).map(|()| counts)
+    }
+
+    pub(crate) fn clean<S: Sink>(
+        &self,
+        plan: &Plan<'_>,
+        stretch: Stretch,
+        readings: &[Reading],
+        threads: usize,
+        sink: &mut S,
+    ) -> Result<(Covered, Result<Counts, Error>), S::Error> {
+        let options = &self.load.options;
+        let schema = Some(&self.program.schemas[plan.account.table]).filter(|_| !options.dry_run);
+        let cleaning = Cleaning::<S> { plan, readings, schema, sink: PhantomData };
+        let mut sum = plan.no_counts();
+        let (covered, error) =
+            stretch.read(&plan.layout, options.block_size(), threads, &cleaning, |(written, counts)| {
+                sum.merge(&counts, 0);
+                sink.write(written)
+            })?;
+        Ok((covered, error.map_or(Ok(sum), Err)))
+    }
+}
+
+struct Cleaning<'a, S> {
+    plan: &'a Plan<'a>,
+    readings: &'a [Reading],
+    schema: Option<&'a Schema>,
+    sink: PhantomData<fn(S)>,
+}
+
+impl<S: Sink> Consumer for Cleaning<'_, S> {
+    type Part<'a>
+        = Cleaner<'a>
+    where
+        Self: 'a;
+    type Made = (Written<S::Rows>, Counts);
+
+    fn begin(&self, bytes: usize) -> Cleaner<'_> {
+        self.plan.cleaner(self.readings, self.schema.map_or_else(Rows::discarded, |schema| schema.rows(bytes)))
+    }
+
+    fn take(cleaner: &mut Cleaner<'_>, batch: &mut Batch) {
+        cleaner.clean(batch);
+    }
+
+    fn end(&self, cleaner: Cleaner<'_>) -> Self::Made {
+        prepared::<S>(self.plan, cleaner.cleaned)
+    }
+}
+
+fn prepared<S: Sink>(
+    plan: &Plan<'_>,
+    Cleaned { rows, rejects, losses, counts }: Cleaned,
+) -> (Written<S::Rows>, Counts) {
+    (Written { table: plan.account.table, rows: S::prepare(rows), rejects, losses }, counts)
+}

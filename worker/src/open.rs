@@ -1,0 +1,191 @@
+//! The open job: matches each of its uploads to the rules, and cleans all that are not to be cut.
+
+use std::{io, ops::Range, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use trommel_engine::{Plan, Stretch, ordered, write::Segment};
+use trommel_formats::{Content, Error};
+use trommel_report::{DatasetReport, Status, Tally};
+
+use crate::{
+    Scratch, Upload, Worker,
+    scratch::Piece,
+    sink::{Buffered, Overflow, Sink, Spooled, Undo, Written},
+    survey::Cut,
+};
+
+/// Uploads up to this size are cleaned side by side, each on one thread. Larger ones take all threads in turn.
+const SMALL_UPLOAD: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Opened {
+    pub(crate) uploads: Range<usize>,
+    pub(crate) found: Found,
+    pub(crate) pieces: Vec<Piece>,
+    /// The job's only upload, if it is left to chunk jobs.
+    pub(crate) cut: Option<Box<Cut>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Found {
+    pub datasets: Vec<Closed>,
+    pub ignored: Vec<String>,
+}
+
+/// A dataset that has been judged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Closed {
+    pub report: DatasetReport,
+    /// Its table and what it adds to it, unless it is held.
+    pub loaded: Option<(usize, Tally)>,
+}
+
+impl Closed {
+    pub fn new(report: DatasetReport, table: usize, tally: Tally) -> Self {
+        Self { loaded: (report.status != Status::Held).then_some((table, tally)), report }
+    }
+
+    pub fn held(report: DatasetReport) -> Self {
+        Self { report, loaded: None }
+    }
+
+    /// A dataset that broke off. What was read of it depends on how it was cut, so none of that counts.
+    pub fn broken(report: &DatasetReport, error: Error) -> Self {
+        let mut report = DatasetReport { problems: Vec::new(), ..report.clone() };
+        report.raise(error.into());
+        Self::held(report)
+    }
+}
+
+impl Found {
+    fn extend(&mut self, later: Self) {
+        self.datasets.extend(later.datasets);
+        self.ignored.extend(later.ignored);
+    }
+}
+
+/// What a thread made of a run of uploads.
+enum Step {
+    Done(Found, Vec<Written<Segment>>),
+    /// This upload is too large to be cleaned in memory.
+    Deferred(usize),
+}
+
+impl Worker<'_> {
+    pub(crate) fn open(&self, uploads: Range<usize>, scratch: &mut Scratch) -> io::Result<Opened> {
+        let mut sink = Spooled::new(self.program, &self.load.options, scratch);
+        if let Some(cut) = self.cut(uploads.start, &mut sink)? {
+            return Ok(Opened { uploads, found: Found::default(), pieces: sink.pieces, cut: Some(Box::new(cut)) });
+        }
+        // Enough runs to keep every thread busy, of a size that still makes a good segment.
+        let bytes: u64 = self.load.uploads[uploads.clone()].iter().map(|upload| upload.object.size).sum();
+        let run_bytes = (bytes / 8).max(SMALL_UPLOAD).min(self.load.options.block_size() as u64);
+        let mut runs = self.load.runs(uploads.clone(), run_bytes, usize::MAX).into_iter();
+        let threads = self.threads.min(runs.len());
+        let mut all = Found::default();
+        let mut commit = |step| {
+            match step {
+                Step::Done(found, written) => {
+                    all.extend(found);
+                    written.into_iter().try_for_each(|written| sink.write(written))?;
+                }
+                Step::Deferred(upload) => {
+                    let upload = &self.load.uploads[upload];
+                    all.extend(self.clean_upload(
+                        upload,
+                        || Ok(self.inputs.stored(&upload.object)),
+                        self.threads,
+                        &mut sink,
+                    )?);
+                }
+            }
+            self.inputs.check()
+        };
+        let work = |run| self.clean_in_memory(run);
+        ordered(threads, || Ok(runs.next()), work, |steps: Vec<Step>| steps.into_iter().try_for_each(&mut commit))?;
+        Ok(Opened { uploads, found: all, pieces: sink.pieces, cut: None })
+    }
+
+    fn cut(&self, upload: usize, sink: &mut Spooled<'_>) -> io::Result<Option<Cut>> {
+        let Upload { source, object } = &self.load.uploads[upload];
+        let chunk_size =
+            self.load.options.chunk_size.filter(|size| object.size > *size && !self.program.rules.ignores(source));
+        let Some(chunk_size) = chunk_size else { return Ok(None) };
+        let Ok(plan) = self.plan(source, "", &self.inputs.stored(object)) else { return Ok(None) };
+        let Some(extent) = plan.layout.extent().filter(|extent| !extent.is_empty()) else { return Ok(None) };
+        let preamble = self.clean_preamble(&plan, sink)?;
+        Ok(Some(Cut::new(upload, plan, preamble, extent.end, chunk_size)))
+    }
+
+    fn clean_in_memory(&self, run: Range<usize>) -> Vec<Step> {
+        let mut steps = Vec::new();
+        let (mut all, mut sink) = (Found::default(), Buffered::default());
+        for position in run {
+            let upload = &self.load.uploads[position];
+            let mark = sink.mark();
+            sink.renew_allowance();
+            let is_small = upload.object.size <= SMALL_UPLOAD.min(self.load.options.grain());
+            let cleaned =
+                is_small.then(|| self.clean_upload(upload, || self.inputs.fetched(&upload.object), 1, &mut sink));
+            match cleaned {
+                Some(Ok(found)) => all.extend(found),
+                Some(Err(Overflow)) | None => {
+                    _ = sink.undo(mark, Undo::Everything);
+                    steps.push(Step::Done(std::mem::take(&mut all), std::mem::take(&mut sink).seal()));
+                    steps.push(Step::Deferred(position));
+                }
+            }
+        }
+        steps.push(Step::Done(all, sink.seal()));
+        steps
+    }
+
+    fn clean_upload<S: Sink>(
+        &self,
+        Upload { source, .. }: &Upload,
+        content: impl FnOnce() -> io::Result<Arc<dyn Content>>,
+        threads: usize,
+        sink: &mut S,
+    ) -> Result<Found, S::Error> {
+        if self.program.rules.ignores(source) {
+            return Ok(Found { datasets: Vec::new(), ignored: vec![source.clone()] });
+        }
+        let unread = |error: io::Error| Box::new(DatasetReport::unread(source, "", Error::from(error).into()));
+        let closed = match content().map_err(unread).and_then(|content| self.plan(source, "", &content)) {
+            Ok(plan) => self.clean_dataset(plan, threads, sink)?,
+            Err(report) => Closed::held(*report),
+        };
+        Ok(Found { datasets: vec![closed], ignored: Vec::new() })
+    }
+
+    /// Guesses the readings, and cleans the dataset again if its votes prove the guess wrong.
+    fn clean_dataset<S: Sink>(&self, plan: Plan<'_>, threads: usize, sink: &mut S) -> Result<Closed, S::Error> {
+        let mark = sink.mark();
+        let mut readings = plan.guess.clone();
+        let counts = loop {
+            let mut counts = self.clean_preamble(&plan, sink)?;
+            match self.clean(&plan, Stretch::whole(&plan.layout), &readings, threads, sink)?.1 {
+                Ok(body) => counts.merge(&body, 0),
+                Err(error) => {
+                    return sink.undo(mark, Undo::Everything).map(|()| Closed::broken(&plan.account.report, error));
+                }
+            }
+            let settled = plan.account.election.settle(&counts.votes);
+            if counts.are_indifferent(&readings, &settled) {
+                break counts;
+            }
+            sink.undo(mark, Undo::Everything)?;
+            readings = settled;
+        };
+        let table = plan.account.table;
+        let closed = Closed::new(
+            plan.account.close(&self.program.rules, &counts, self.load.options.strict),
+            table,
+            counts.tally,
+        );
+        if closed.loaded.is_none() {
+            sink.undo(mark, Undo::Rows)?;
+        }
+        Ok(closed)
+    }
+}
