@@ -7,18 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use trommel_rules::RulesFile;
 use trommel_transport::{Folder, Object};
 use trommel_worker::Upload;
 
 use crate::failure::Failure;
-
-pub fn read_rules(path: &Path) -> Result<RulesFile, Failure> {
-    let name = path.display().to_string();
-    let text = fs::read_to_string(path)
-        .map_err(|error| Failure::Usage(format!("cannot read the rules in {name}: {error}")))?;
-    Ok(RulesFile { name, text })
-}
 
 /// The files that the inputs name or hold, each once, with canonical paths.
 ///
@@ -35,12 +27,13 @@ pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) 
             let upload = |(source, object): (Vec<u8>, Object)| Upload {
                 source: String::from_utf8_lossy(&source).into(),
                 object,
+                datasets: None,
             };
             found.extend(walk.files.into_iter().map(|file| (input.as_path(), upload(file))));
         } else if metadata.is_file() {
             let source = input.file_name().unwrap_or_default().to_string_lossy().into();
             let object = Folder::pin(input.canonicalize().map_err(unusable)?, &metadata);
-            found.push((input.parent().unwrap_or(input), Upload { source, object }));
+            found.push((input.parent().unwrap_or(input), Upload { source, object, datasets: None }));
         } else {
             let input = input.display();
             return Err(Failure::Usage(format!(

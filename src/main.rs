@@ -3,6 +3,7 @@
 mod destination;
 mod failure;
 mod inputs;
+mod rules;
 mod run;
 mod size;
 mod summary;

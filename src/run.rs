@@ -12,7 +12,8 @@ use trommel_worker::{Load, Options, Worker, run_here};
 use crate::{
     destination::Destination,
     failure::{EXIT_STATUS, Failure, Outcome, exit_code},
-    inputs::{find_uploads, read_rules},
+    inputs::find_uploads,
+    rules::read_rules,
     size::parse_size,
     summary,
     terminal::progress_bar,
@@ -34,7 +35,7 @@ pub struct Args {
     /// The folder for the tables, the logs and the report
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The rules file
+    /// The rules: a file, or a folder of them
     #[arg(long, value_name = "FILE")]
     rules: PathBuf,
     /// csv, parquet or jsonl
@@ -107,7 +108,8 @@ pub fn run(args: Args) -> Outcome {
 
 /// The same inputs under the same rules are the same load, so running it again gives the same bytes.
 fn digest(load: &Load) -> String {
-    let mut digest = Sha256::new_with_prefix(&load.rules.text);
+    let mut digest = Sha256::new();
+    load.rules.iter().for_each(|file| digest.update(&file.text));
     load.uploads.iter().for_each(|upload| digest.update(format!("\0{}\0{}", upload.source, upload.object.version)));
     digest.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

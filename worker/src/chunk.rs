@@ -28,7 +28,7 @@ pub struct ChunkResult {
 
 impl Worker<'_> {
     pub(crate) fn chunk(&mut self, job: &ChunkJob, scratch: &mut Scratch) -> io::Result<ChunkResult> {
-        let Upload { source, object } = &self.load.uploads[job.upload];
+        let Upload { source, object, .. } = &self.load.uploads[job.upload];
         let plan = match self.last_plan.take().filter(|(upload, _)| *upload == job.upload) {
             Some((_, plan)) => plan,
             None => match self.plan(source, "", &self.inputs.stored(object)) {

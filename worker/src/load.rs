@@ -12,7 +12,7 @@ use trommel_transport::Object;
 pub struct Load {
     pub id: String,
     pub started: DateTime<Utc>,
-    pub rules: RulesFile,
+    pub rules: Vec<RulesFile>,
     pub flags: ReadSettings,
     /// In the order that their rows take.
     pub uploads: Vec<Upload>,
@@ -24,6 +24,9 @@ pub struct Upload {
     /// Its name in the report.
     pub source: String,
     pub object: Object,
+    /// The only datasets to load, for an upload whose others have been.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub datasets: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -107,7 +107,7 @@ impl Worker<'_> {
     }
 
     fn cut(&self, upload: usize, sink: &mut Spooled<'_>) -> io::Result<Option<Cut>> {
-        let Upload { source, object } = &self.load.uploads[upload];
+        let Upload { source, object, .. } = &self.load.uploads[upload];
         let chunk_size =
             self.load.options.chunk_size.filter(|size| object.size > *size && !self.program.rules.ignores(source));
         let Some(chunk_size) = chunk_size else { return Ok(None) };

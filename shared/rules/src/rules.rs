@@ -30,7 +30,8 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn parse(file: &RulesFile, flags: &ReadSettings) -> Result<Self, RulesError> {
+    pub fn parse(files: &[RulesFile], flags: &ReadSettings) -> Result<Self, RulesError> {
+        let file = &files[0];
         let name = &file.name;
         let error = |cause: String| RulesError { file: name.clone(), cause };
         let document = parse_yaml(&file.text).map_err(error)?;

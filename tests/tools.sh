@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Puts the programs that tests need on PATH. Source it from the project's root.
+
+target=$(mkdir -p "${CARGO_TARGET_DIR:-target}" && cd "${CARGO_TARGET_DIR:-target}" && pwd)
+export PYTHONDONTWRITEBYTECODE=1
+
+python_tools() {
+    local home=$target/tools/python
+    if ! cmp -s tests/requirements.txt "$home/requirements.txt"; then
+        python3 -m venv --clear "$home"
+        "$home/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+        cp tests/requirements.txt "$home/"
+    fi
+    PATH=$home/bin:$PATH
+}
+
+# server PROGRAM PACKAGE SUITE: from PATH, or else from conda-forge. Tests skip themselves if it is missing.
+server() {
+    local program=$1 package=$2 suite=$3 installer
+    local home=$target/tools/$package
+    PATH=$PATH:$home/bin
+    command -v "$program" >/dev/null && return
+    for installer in micromamba mamba conda; do
+        if command -v "$installer" >/dev/null; then
+            "$installer" create --yes --quiet --prefix "$home" --override-channels --channel conda-forge "$package"
+            return
+        fi
+    done
+    echo "Skipping the $suite tests: there is no $program, nor micromamba, mamba or conda to install it." >&2
+    [ "${CI:-}" != true ]
+}
