@@ -183,18 +183,18 @@ impl Coercer {
         if !self.is_plain {
             return cells.enumerate().for_each(|(row, cell)| *cell = self.coerce_one(kind, row, *cell, pass));
         }
-        // A copy that the slow path cannot reach may live in registers.
-        let mut ballot = pass.ballot;
+        let (in_bulk, mut votes_for_point) = (pass.ballot.counts_points_in_bulk(), 0);
         for (row, cell) in cells.enumerate() {
-            *cell = kind.quick(pass.text, *cell, &mut ballot).unwrap_or_else(|| {
+            if in_bulk && kind.is_vote_for_point(pass.text, *cell) {
+                votes_for_point += 1;
+                continue;
+            }
+            *cell = kind.quick(pass.text, *cell, &mut pass.ballot).unwrap_or_else(|| {
                 std::hint::cold_path();
-                pass.ballot = ballot;
-                let coerced = self.coerce_one(kind, row, *cell, pass);
-                ballot = pass.ballot;
-                coerced
+                self.coerce_one(kind, row, *cell, pass)
             });
         }
-        pass.ballot = ballot;
+        pass.ballot.add_votes_for_point(votes_for_point);
     }
 
     #[inline(never)]

@@ -108,6 +108,15 @@ impl Ballot {
         self.votes.for_side[side as usize] += u64::from(counts);
     }
 
+    /// Whether a number such as `12.5` can do no more than add a vote, and such numbers are to be expected.
+    pub fn counts_points_in_bulk(&self) -> bool {
+        self.votes.above_one && self.peek(Doubt::POINT) == Some(Side::First)
+    }
+
+    pub fn add_votes_for_point(&mut self, votes: u64) {
+        self.votes.for_side[Side::First as usize] += if self.declared.is_none() { votes } else { 0 };
+    }
+
     /// How values of this kind are read, without relying on it yet.
     #[inline]
     pub fn peek(&self, doubt: Doubt) -> Option<Side> {

@@ -102,7 +102,7 @@ impl<'a> Blocks<'a> {
         let layout = self.layout;
         let mut lookahead = Tail::WINDOW + 4096;
         let left = layout.extent().map_or(usize::MAX, |extent| extent.end.saturating_sub(self.next.offset) as usize);
-        let mut bytes = Vec::with_capacity((size + lookahead).min(left) + Self::SLACK);
+        let mut bytes = Vec::with_capacity((size + lookahead).min(left) + Self::SLACK.min(left));
         bytes.append(&mut self.pending);
         let cut = loop {
             if !self.has_ended && fill(&mut self.reader, &mut bytes, size + lookahead)? {

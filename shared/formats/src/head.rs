@@ -60,10 +60,8 @@ impl Head {
         let rows = records.into_iter().map(|record| {
             tokenizer.cells(&fields[record.fields.clone()], &mut text, &mut cells);
             let filled = cells[record.fields.clone()].iter().filter(|cell| !text.is_blank(**cell)).count();
-            let next = Position {
-                offset: start.offset + record.next as u64,
-                line: line + lines::count(&bytes[record.span.start..record.next]),
-            };
+            let lines = lines::count(&bytes[record.span.start..record.next]);
+            let next = Position { offset: start.offset + record.next as u64, line: line + lines };
             let line = std::mem::replace(&mut line, next.line);
             HeadRow { raw: Cell::new(record.span), line, next, cells: record.fields, filled }
         });

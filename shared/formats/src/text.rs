@@ -8,7 +8,7 @@ pub enum Kind {
     Text,
     /// It holds no `"`, and stands between two.
     Quoted,
-    /// It stands between two `"`, and those that it holds are still doubled.
+    /// It stands between two `"`, and any that it holds are still doubled.
     Escaped,
 }
 
@@ -87,6 +87,12 @@ impl Text {
 
     /// `N` bytes from `start` on, whether or not they belong to one cell: a fixed length is quick to check or copy.
     #[inline]
+    pub fn peek<const N: usize>(&self, start: usize) -> Option<&[u8; N]> {
+        self.0.get(start..start + N)?.first_chunk()
+    }
+
+    /// As [`peek`](Self::peek), with zeros past the end of the text.
+    #[inline]
     pub fn window<const N: usize>(&self, start: usize) -> [u8; N] {
         #[cold]
         fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
@@ -94,7 +100,7 @@ impl Text {
             window[..rest.len()].copy_from_slice(rest);
             window
         }
-        match self.0.get(start..start + N).and_then(|bytes| bytes.first_chunk()) {
+        match self.peek(start) {
             Some(window) => *window,
             None => padded(&self.0[start..]),
         }
@@ -163,6 +169,7 @@ impl Text {
         if to - from == bytes.len() { cell } else { Cell::new(cell.start() + from..cell.start() + to) }
     }
 
+    #[inline]
     pub fn is_blank(&self, cell: Cell) -> bool {
         match self.bytes(cell).first() {
             None => true,

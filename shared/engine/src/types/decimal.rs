@@ -1,10 +1,7 @@
 use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 
-use super::{
-    ValueType,
-    number::{Number, Plain},
-};
+use super::{ValueType, number::Number, plain::{Plain, one_way_point}};
 use crate::votes::Ballot;
 
 pub(crate) struct Decimal {
@@ -33,6 +30,14 @@ impl ValueType for Decimal {
     fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell> {
         let (plain, scale) = (Plain::scan(text, cell, ballot)?, usize::from(self.scale));
         let fits = plain.whole - usize::from(plain.is_below_one) + scale <= usize::from(self.precision);
-        (fits & (plain.fraction <= scale) & !plain.is_negative_zero).then(|| plain.accept(scale, text, ballot))
+        (fits & (plain.fraction <= scale) & !plain.is_negative_zero(text)).then(|| plain.accept(scale, text, ballot))
+    }
+
+    #[inline(always)]
+    fn is_vote_for_point(&self, text: &Text, cell: Cell) -> bool {
+        one_way_point(text, cell).is_some_and(|(whole, fraction)| {
+            let may_be_negative_zero = text.peek(cell.start()) == Some(b"-0");
+            fraction == usize::from(self.scale) && whole + fraction <= usize::from(self.precision) && !may_be_negative_zero
+        })
     }
 }

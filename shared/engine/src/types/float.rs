@@ -1,10 +1,7 @@
 use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 
-use super::{
-    ValueType,
-    number::{Number, Plain},
-};
+use super::{ValueType, number::Number, plain::{Plain, one_way_point}};
 use crate::votes::Ballot;
 
 pub(crate) struct Float;
@@ -41,6 +38,11 @@ impl ValueType for Float {
     #[inline(always)]
     fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell> {
         Some(Plain::scan(text, cell, ballot)?.accept(1, text, ballot))
+    }
+
+    #[inline(always)]
+    fn is_vote_for_point(&self, text: &Text, cell: Cell) -> bool {
+        one_way_point(text, cell).is_some()
     }
 }
 

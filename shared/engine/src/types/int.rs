@@ -1,11 +1,7 @@
 use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 
-use super::{
-    ValueType,
-    number::Number,
-    shape::{Shape, span},
-};
+use super::{ValueType, number::Number, shape::digits};
 use crate::votes::Ballot;
 
 pub(crate) struct Int;
@@ -29,11 +25,13 @@ impl ValueType for Int {
 
     #[inline(always)]
     fn quick(&self, text: &mut Text, cell: Cell, _: &mut Ballot) -> Option<Cell> {
-        let Some(all) = span(cell) else { return is_long_canonical(text.bytes(cell)).then_some(cell) };
-        let shape = Shape::at(text, cell.start());
-        let (minus, digits) = (shape.find(b'-') & 1, shape.digits() & all);
-        let starts_well = (digits & !shape.find(b'0') & (minus + 1) != 0) | (digits == 1);
-        ((digits | minus == all) & starts_well).then_some(cell)
+        if cell.len() > 16 {
+            return is_long_canonical(text.bytes(cell)).then_some(cell);
+        }
+        let bytes = text.peek::<16>(cell.start())?;
+        let minus = usize::from(bytes[0] == b'-');
+        let end = (!(digits(bytes) | minus as u32)).trailing_zeros() as usize;
+        ((end >= cell.len()) & (cell.len() > minus) & ((bytes[minus] != b'0') | (cell.len() == 1))).then_some(cell)
     }
 }
 

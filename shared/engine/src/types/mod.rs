@@ -8,6 +8,7 @@ mod float;
 mod formats;
 mod int;
 mod number;
+mod plain;
 mod shape;
 mod string;
 mod temporal;
@@ -29,4 +30,11 @@ pub(crate) trait ValueType {
     /// A shortcut for the commonest shapes. It may always decline, leaving the ballot as it was; what it accepts,
     /// `parse` accepts with the same text and the same votes.
     fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell>;
+
+    /// A shortcut for `quick` in turn: whether the cell is canonical, and says nothing but that `.` is the decimal mark.
+    /// It is asked only when that vote can be counted afterwards, in bulk.
+    #[inline(always)]
+    fn is_vote_for_point(&self, _: &Text, _: Cell) -> bool {
+        false
+    }
 }

@@ -1,10 +1,8 @@
 //! Numbers as people write them. Digits stay digits: nothing here passes through a float.
 
-use trommel_formats::{Cell, Text, is_space};
+use trommel_formats::is_space;
 use trommel_report::Fault;
-use wide::u8x16;
 
-use super::shape::{Shape, span};
 use crate::votes::{Ballot, Doubt, Side};
 
 const GROUP_MARKS: [char; 8] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -158,74 +156,4 @@ fn split(body: &str, side: Side, allows_groups: bool) -> Option<(&str, &str)> {
         && whole.len() + fraction.len() > 0
         && (is_digits(whole) || allows_groups && is_grouped().is_some());
     is_well_formed.then_some((whole, fraction))
-}
-
-/// A short number with nothing about it but a minus and one decimal mark, and no needless leading zero.
-#[derive(Clone, Copy)]
-pub(super) struct Plain {
-    shape: Shape,
-    cell: Cell,
-    pub whole: usize,
-    /// Zero if there is no mark.
-    pub fraction: usize,
-    pub is_below_one: bool,
-    pub is_negative_zero: bool,
-    is_above_one: bool,
-    is_two_way: bool,
-    has_comma: bool,
-}
-
-impl Plain {
-    #[inline(always)]
-    pub fn scan(text: &Text, cell: Cell, ballot: &Ballot) -> Option<Self> {
-        let (all, shape) = (span(cell)?, Shape::at(text, cell.start()));
-        let (minus, commas) = (shape.find(b'-') & 1, shape.find(b','));
-        let (digits, zeros) = (shape.digits() & all, shape.find(b'0'));
-        let mark = all ^ minus ^ digits;
-        let first = minus + 1;
-        let mark_at = (mark | (all + 1)).trailing_zeros() as usize;
-        let (whole, fraction) = (mark_at - minus as usize, cell.len().saturating_sub(mark_at + 1));
-        let is_below_one = zeros & first != 0;
-        let is_well_formed = (mark & (mark.wrapping_sub(1) | !(shape.find(b'.') | commas) | (all ^ all >> 1)) == 0)
-            & (digits & first != 0)
-            & (!is_below_one | (whole == 1));
-        let is_two_way = (fraction == 3) & (whole <= 3) & !is_below_one;
-        let has_comma = mark & commas != 0;
-        let (side, doubt) = if has_comma { (Side::Second, Doubt::COMMA) } else { (Side::First, Doubt::POINT) };
-        let is_read_so = (mark == 0) | (ballot.peek(doubt) == Some(side)) | (!is_two_way & ballot.declared.is_none());
-        let nonzero = digits & !zeros;
-        let is_above_one =
-            ballot.votes.above_one || is_two_way || !is_below_one && (whole > 1 || nonzero != first & shape.find(b'1'));
-        let is_negative_zero = (minus != 0) & (nonzero == 0);
-        let plain =
-            Self { shape, cell, whole, fraction, is_below_one, is_negative_zero, is_above_one, is_two_way, has_comma };
-        (is_well_formed & is_read_so).then_some(plain)
-    }
-
-    /// Casts its vote, and gives it a point and at least `scale` digits after that.
-    #[inline(always)]
-    pub fn accept(self, scale: usize, text: &mut Text, ballot: &mut Ballot) -> Cell {
-        let votes = (self.fraction > 0) & !self.is_two_way & ballot.declared.is_none();
-        ballot.votes.above_one = self.is_above_one;
-        let mut cell = self.cell;
-        if self.has_comma {
-            ballot.vote_if(Side::Second, votes);
-            ballot.rely_if(Doubt::COMMA, self.is_two_way);
-            let to_point = self.shape.0.simd_eq(u8x16::splat(b',')) & u8x16::splat(b'.' - b',');
-            cell = text.push_window(&(self.shape.0 + to_point).to_array(), cell.len());
-        } else {
-            ballot.vote_if(Side::First, votes);
-            ballot.rely_if(Doubt::POINT, self.is_two_way);
-        }
-        if self.fraction < scale { pad(text, cell, self.fraction, scale) } else { cell }
-    }
-}
-
-#[inline(never)]
-fn pad(text: &mut Text, cell: Cell, fraction: usize, scale: usize) -> Cell {
-    let copy = text.push_window(&text.window::<16>(cell.start()), cell.len());
-    text.0.truncate(copy.end());
-    text.0.extend((fraction == 0).then_some(b'.'));
-    text.0.resize(text.0.len() + scale - fraction, b'0');
-    Cell::new(copy.start()..text.0.len())
 }

@@ -10,7 +10,7 @@ use super::{
     ValueType,
     calendar::{self, Day, Written},
     formats::Formats,
-    shape::Shape,
+    shape::digits,
 };
 use crate::votes::{Ballot, Doubt, Side};
 
@@ -146,9 +146,8 @@ impl Temporal {
     /// The time of `2025-10-01T09:30:00`, `2025-10-01 09:30:00` or either with a `Z`.
     #[inline(always)]
     fn quick_time(&self, text: &mut Text, cell: Cell) -> Option<Cell> {
-        let shape = Shape::at(text, cell.start() + DATE);
-        let time = shape.0.to_array();
-        let is_time = (shape.digits() & 0x1FF == 0b1_1011_0110) & (shape.find(b':') & 0x1FF == 0b0_0100_1000);
+        let time = *text.peek::<16>(cell.start() + DATE)?;
+        let is_time = (digits(&time) & 0x1FF == 0b1_1011_0110) & (time[3] == b':') & (time[6] == b':');
         let is_whole = match self.kind {
             ColumnType::Datetime => cell.len() == DATETIME,
             _ => cell.len() == DATETIME + 1 && time[9] == b'Z',
@@ -208,8 +207,8 @@ impl ValueType for Temporal {
 
     #[inline(always)]
     fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell> {
-        let shape = Shape::at(text, cell.start());
-        let (bytes, digits) = (shape.0.to_array(), shape.digits() & 0x3FF);
+        let bytes = *text.peek::<16>(cell.start())?;
+        let digits = digits(&bytes) & 0x3FF;
         let is_date = self.kind == ColumnType::Date;
         if if is_date { cell.len() != DATE } else { cell.len() < DATETIME } {
             return None;

@@ -32,7 +32,7 @@ impl OutputFormat {
 
     /// How much input makes a good segment. Text should stay in cache; a row group should be worth its overhead.
     pub fn block_size(self) -> usize {
-        if self == Self::Parquet { 8 << 20 } else { 256 << 10 }
+        if self == Self::Parquet { 6 << 20 } else { 256 << 10 }
     }
 }
 
@@ -220,8 +220,8 @@ fn append_with(out: &mut Vec<u8>, most: usize, fill: impl FnOnce(&mut [u8]) -> u
 fn any_byte(text: &Text, cell: trommel_formats::Cell, find: impl Fn(wide::u8x16) -> wide::u8x16) -> bool {
     let found = |at: usize| {
         let window = text.window::<32>(at);
-        let [low, high] = [0, 1].map(|half| find(wide::u8x16::from_array(window.as_chunks().0[half])).to_bitmask());
-        u64::from(low | high << 16)
+        let half = |half: usize| find(wide::u8x16::from_array(window.as_chunks().0[half])).to_bitmask();
+        u64::from(half(0) | half(1) << 16)
     };
     let (mut at, end) = (cell.start(), cell.end());
     while end - at > 32 {

@@ -40,6 +40,7 @@ impl Dialect {
         (!text.is_empty()).then(|| text.into_owned())
     }
 
+    #[inline]
     pub fn delimiter_at(&self, bytes: &[u8], at: usize) -> bool {
         match self.delimiter[..] {
             [] => false,
@@ -49,6 +50,7 @@ impl Dialect {
     }
 
     /// The length of the record end at `at`, if there is one. CRLF is one in every dialect.
+    #[inline]
     pub fn record_end_at(&self, bytes: &[u8], at: usize) -> Option<usize> {
         match (&bytes[at..], self.line_end) {
             ([b'\r', b'\n', ..], _) => Some(2),
@@ -69,6 +71,7 @@ impl Dialect {
     }
 
     /// Whether a field can end at `at`.
+    #[inline]
     pub fn separator_at(&self, bytes: &[u8], at: usize) -> bool {
         at == bytes.len() || self.delimiter_at(bytes, at) || self.record_end_at(bytes, at).is_some()
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use trommel_report::Reason;
+use wide::u8x16;
 
 use super::Dialect;
 use crate::{Cell, Kind, Text};
@@ -58,7 +59,6 @@ pub(crate) struct Expected {
 pub(crate) struct Tokenizer<'a> {
     dialect: &'a Dialect,
     expected: Option<Expected>,
-    ends_bare_field: [bool; 256],
     /// Those of the record last read.
     pub fields: Vec<Field>,
 }
@@ -69,11 +69,7 @@ struct OutOfText;
 impl<'a> Tokenizer<'a> {
     /// Takes records of any width.
     pub fn new(dialect: &'a Dialect) -> Self {
-        let mut ends_bare_field = [false; 256];
-        for byte in [b'\n', b'\r'].iter().chain(dialect.delimiter.first()).chain(&dialect.escape) {
-            ends_bare_field[usize::from(*byte)] = true;
-        }
-        Self { dialect, expected: None, ends_bare_field, fields: Vec::new() }
+        Self { dialect, expected: None, fields: Vec::new() }
     }
 
     pub fn expecting(dialect: &'a Dialect, widths: Range<usize>, lenient: bool) -> Self {
@@ -176,7 +172,9 @@ impl<'a> Tokenizer<'a> {
     }
 
     fn bare_field_end(&self, bytes: &[u8], mut at: usize) -> usize {
-        while let Some(run) = bytes[at..].iter().position(|byte| self.ends_bare_field[usize::from(*byte)]) {
+        let delimiter = self.dialect.delimiter.first().copied().unwrap_or(b'\n');
+        let stops = [b'\n', b'\r', delimiter, self.dialect.escape.unwrap_or(b'\n')];
+        while let Some(run) = find_any(&bytes[at..], stops) {
             at += run;
             if self.dialect.separator_at(bytes, at) {
                 return at;
@@ -292,6 +290,20 @@ impl<'a> Tokenizer<'a> {
         }
         text.push(&plain)
     }
+}
+
+/// Most fields end within sixteen bytes, too few to repay a call to `memchr`.
+#[inline]
+fn find_any(bytes: &[u8], wanted: [u8; 4]) -> Option<usize> {
+    let (vectors, rest) = bytes.as_chunks::<16>();
+    for (position, vector) in vectors.iter().enumerate() {
+        let is = |which: usize| u8x16::from_array(*vector).simd_eq(u8x16::splat(wanted[which]));
+        let found = (is(0) | is(1) | is(2) | is(3)).to_bitmask();
+        if found != 0 {
+            return Some(16 * position + found.trailing_zeros() as usize);
+        }
+    }
+    rest.iter().position(|byte| wanted.contains(byte)).map(|found| 16 * vectors.len() + found)
 }
 
 #[inline]

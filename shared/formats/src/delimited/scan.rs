@@ -43,7 +43,7 @@ impl<'a> Scanner<'a> {
         let (stop, dialect) = (within(stop), &self.layout.dialect);
         let is_vectored = self.layout.path != Path::Scalar && dialect.suits_vectors();
         // Enough rows to spread the cost of starting on each column, and few enough to stay in cache.
-        let batch_bytes = (self.layout.width * 256).clamp(16 << 10, 1 << 20);
+        let batch_bytes = (self.layout.width * 512).clamp(32 << 10, 1 << 20);
         let most_cells = batch_bytes;
         let mut is_complete = true;
         // After bad bytes, vectors would index and drop the same long run again for each record.

@@ -50,7 +50,8 @@ pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dial
             places.fold((0, 0), |(all, spaced), at| (all + 1, spaced + usize::from(bytes.get(at + 1) == Some(&b' '))));
         if delimiter != "\t" && 2 * spaced > all {
             let padded = sample.best_quoting(&format!("{delimiter} "));
-            if padded.0.value > best.0.value || padded.0.value == best.0.value && padded.1.is_always_padded(bytes) {
+            let [with, without] = [&padded, &best].map(|(score, trial)| score.value * trial.tidiness(bytes));
+            if with > without || with == without && padded.1.is_always_padded(bytes) {
                 best = padded;
             }
         }
@@ -58,6 +59,9 @@ pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dial
     }
     if !fitting.iter().any(|(score, _)| score.is_plausible) && sampled.contains(&b' ') {
         fitting.push(sample.best_quoting(" "));
+    }
+    if fitting.len() > 1 {
+        fitting.iter_mut().for_each(|(score, trial)| score.value *= trial.tidiness(bytes));
     }
     fitting.sort_by(|(a, _), (b, _)| b.is_plausible.cmp(&a.is_plausible).then(b.value.total_cmp(&a.value)));
     let plausible = fitting.iter().filter(|(score, _)| score.is_plausible).count();
@@ -161,7 +165,7 @@ impl Trial {
         self.rows().all(|(_, fields)| fields[1..].iter().all(is_padded))
     }
 
-    /// A good dialect gives rows of one width, whose cells show no sign of another dialect.
+    /// A good dialect gives rows of one width, with no broken quotes.
     fn score(&self, bytes: &[u8]) -> Score {
         let widths: Vec<usize> = self.rows().map(|(_, fields)| fields.len()).collect();
         let rows = widths.len();
@@ -169,11 +173,9 @@ impl Trial {
             crate::heading::commonest(widths.iter().copied().filter(|width| *width > 1)).unwrap_or((1, 0));
         let split = widths.iter().filter(|width| **width > 1).count();
         let broken_rows = self.rows().filter(|(record, _)| record.is_broken).count();
-        let untidy_rows = self.rows().filter(|(_, fields)| self.is_untidy(bytes, fields)).count();
         let share = |count: usize| count as f64 / rows.max(1) as f64;
         let value = (share(steady) + 0.4 * share(split - steady))
             * (1.0 - 0.3 * share(broken_rows))
-            * (1.0 - 0.3 * share(untidy_rows))
             * (1.0 - 0.2 / width as f64);
         let quoted_fields =
             self.fields.iter().filter(|field| matches!(field.form, Form::Quoted | Form::Doubled)).count();
@@ -210,6 +212,12 @@ impl Trial {
             };
         let prior = if matches!(self.dialect.delimiter[..], [b':' | b' ']) { 0.8 } else { 1.0 };
         Score { value: value * prior, is_plausible, quoted_fields, broken_rows, rows }
+    }
+
+    /// Less than 1 if its cells show signs of another dialect.
+    fn tidiness(&self, bytes: &[u8]) -> f64 {
+        let untidy = self.rows().filter(|(_, fields)| self.is_untidy(bytes, fields)).count();
+        1.0 - 0.3 * untidy as f64 / self.rows().count().max(1) as f64
     }
 
     /// Whether a cell outside quotes holds what looks like a delimiter, or the edge of a quoted cell.

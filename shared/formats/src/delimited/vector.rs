@@ -17,12 +17,10 @@ use crate::{Batch, Cell, Row};
 pub(super) struct Index {
     /// The position before the run's first byte, then that of each separator.
     bounds: Vec<u32>,
-    /// The cells that start with a quote, by their place in the run; each is followed by itself, marked, for every
-    /// doubled quote in it.
-    quoted: Vec<u32>,
+    /// The rows that hold a quote, and whether they hold a doubled one.
+    quoted: Vec<(usize, bool)>,
 }
 
-const DOUBLED: u32 = 1 << 31;
 /// The first byte of a BOM.
 const MAY_START_BOM: u8 = 0xEF;
 
@@ -52,7 +50,10 @@ impl Work for Run<'_> {
     fn run(mut self, kernel: impl Kernel) -> (usize, u64) {
         let first_row = self.batch.rows.len();
         let (mut next, mut line) = self.find_records(kernel);
-        if let Err(error) = simdutf8::compat::from_utf8(&self.batch.text.0[self.start..next]) {
+        let bytes = &self.batch.text.0[self.start..next];
+        if simdutf8::basic::from_utf8(bytes).is_err()
+            && let Err(error) = simdutf8::compat::from_utf8(bytes)
+        {
             let rows = &self.batch.rows[first_row..];
             let bad = rows.partition_point(|row| row.raw.end() <= self.start + error.valid_up_to());
             (next, line) = (rows[bad].raw.start(), rows[bad].line);
@@ -87,6 +88,7 @@ impl Run<'_> {
         bounds[0] = (record as u32).wrapping_sub(1);
         let (mut base, mut line, mut separators, mut record_end) = (record, record_line, 0, width);
         let (mut was_inside, mut was_return, mut was_closing, mut was_boundary) = (0, 0, 0, 1);
+        let (mut has_quote, mut has_double) = (false, false);
         let mut padded = [b'x'; 64];
         while base < bytes.len() && base <= record + dialect.record_limit {
             let chunk = bytes[base..].first_chunk().unwrap_or_else(|| {
@@ -116,10 +118,7 @@ impl Run<'_> {
             }
             write_positions(ends, base as u32, &mut bounds[separators + 1..][..64]);
             let below = |bits: u64, bit: u32| (bits & ((1 << bit) - 1)).count_ones() as usize;
-            for bit in Bits(opening) {
-                let doubled = (after_closing >> bit & 1) as u32 * DOUBLED;
-                quoted.push((separators + below(ends, bit)) as u32 | doubled);
-            }
+            let (mut unclaimed_quotes, mut unclaimed_doubles) = (quotes, opening & after_closing);
             let regular = (irregular & irregular.wrapping_neg()).wrapping_sub(1);
             for bit in Bits(line_ends & !inside & regular) {
                 let end = base + bit as usize;
@@ -129,6 +128,12 @@ impl Run<'_> {
                     || is_unusual && dialect.record_end_at(bytes, end).is_none()
                 {
                     return (record, record_line);
+                }
+                let own = (1 << bit) - 1;
+                if has_quote | (unclaimed_quotes & own != 0) {
+                    quoted.push((rows.len(), has_double | (unclaimed_doubles & own != 0)));
+                    (unclaimed_quotes, unclaimed_doubles) = (unclaimed_quotes & !own, unclaimed_doubles & !own);
+                    (has_quote, has_double) = (false, false);
                 }
                 rows.push(Row { raw: Cell::new(record..end), line: record_line });
                 record = end + 1 + usize::from(is_crlf);
@@ -141,6 +146,8 @@ impl Run<'_> {
             if irregular != 0 {
                 break;
             }
+            has_quote |= unclaimed_quotes != 0;
+            has_double |= unclaimed_doubles != 0;
             separators += ends.count_ones() as usize;
             line += u64::from(line_ends.count_ones());
             base += 64;
@@ -165,11 +172,13 @@ impl Run<'_> {
             *first = Cell::new(row.raw.start()..first.end());
         }
         let quote = self.dialect.quote.unwrap_or(b'"');
-        let marks = &self.index.quoted;
-        for (place, &mark) in marks.iter().enumerate().filter(|(_, mark)| *mark & DOUBLED == 0) {
-            let Some(cell) = cells.get_mut(mark as usize) else { break };
-            let doubled = marks.get(place + 1) == Some(&(mark | DOUBLED));
-            *cell = quoted_cell(cell.start() + 1..cell.end() - 1, doubled, quote, text);
+        for &(row, doubled) in &self.index.quoted {
+            let Some(row) = cells.chunks_exact_mut(*width).nth(row - first_row) else { break };
+            for cell in row {
+                if text.0[cell.start()] == quote {
+                    *cell = quoted_cell(cell.start() + 1..cell.end() - 1, doubled, quote, text);
+                }
+            }
         }
     }
 

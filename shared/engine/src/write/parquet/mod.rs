@@ -5,6 +5,7 @@
 
 mod bits;
 mod chunk;
+mod dictionary;
 mod footer;
 mod native;
 mod strings;
@@ -64,7 +65,7 @@ enum IntKind {
 impl Columns {
     pub fn new(fields: &[Field], expected_bytes: usize) -> Self {
         let values = |field: &Field| match field.kind {
-            ColumnType::String | ColumnType::Enum => Values::Strings(Strings::default()),
+            ColumnType::String | ColumnType::Enum => Values::Strings(Strings::new()),
             ColumnType::Bool => Values::Bools(Vec::new()),
             ColumnType::Int => Values::Ints(Vec::new(), IntKind::Whole),
             ColumnType::Decimal if field.precision <= INT64_DIGITS => Values::Ints(Vec::new(), IntKind::Unscaled),
@@ -144,6 +145,7 @@ impl Columns {
 impl Values {
     /// `data` already holds the page's levels.
     fn pages(self, mut data: Vec<u8>) -> Pages {
+        let mut dictionary = None;
         let (encoding, bounds) = match self {
             Self::Strings(strings) => return strings.pages(data),
             Self::Bools(values) => {
@@ -159,17 +161,24 @@ impl Values {
                 )
             }
             Self::Floats(values) => {
-                data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+                dictionary = dictionary::encode(values.iter().map(|value| value.to_bits()), &mut data)
+                    .map(|distinct| (distinct.iter().flat_map(|bits| bits.to_le_bytes()).collect(), distinct.len()));
+                if dictionary.is_none() {
+                    data.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+                }
                 // The format wants a zero bound to cover both zeros.
                 let widened = bounds(&values).map(|[min, max]| [if min == 0.0 { -0.0 } else { min }, max + 0.0]);
-                (Encoding::Plain, widened.map(|bounds| bounds.map(|value| value.to_le_bytes().to_vec())))
+                (
+                    if dictionary.is_some() { Encoding::Dictionary } else { Encoding::Plain },
+                    widened.map(|bounds| bounds.map(|value| value.to_le_bytes().to_vec())),
+                )
             }
             Self::WideDecimals(values) => {
                 data.extend(values.iter().flat_map(|value| value.to_be_bytes()));
                 (Encoding::Plain, bounds(&values).map(|bounds| bounds.map(|value| value.to_be_bytes().to_vec())))
             }
         };
-        Pages { dictionary: None, data, encoding, bounds, bounds_are_exact: true }
+        Pages { dictionary, data, encoding, bounds, bounds_are_exact: true }
     }
 }
 

@@ -1,13 +1,11 @@
 //! A column of strings: by dictionary if they repeat, and otherwise plain.
 
-use std::hash::BuildHasher;
-
-use hashbrown::{HashTable, hash_table::Entry};
 use trommel_formats::{Cell, Kind, Text};
 
 use super::{
-    Filled, bits,
+    Filled,
     chunk::{Encoding, Pages},
+    dictionary,
 };
 use crate::write::{append_with, copy_cell};
 
@@ -15,13 +13,17 @@ use crate::write::{append_with, copy_cell};
 const BOUND_BYTES: usize = 64;
 
 /// In the `PLAIN` encoding: each value follows its length.
-#[derive(Default)]
 pub(super) struct Strings {
     plain: Vec<u8>,
-    count: usize,
+    /// Zero, then where each value ends.
+    ends: Vec<u32>,
 }
 
 impl Strings {
+    pub fn new() -> Self {
+        Self { plain: Vec::new(), ends: vec![0] }
+    }
+
     pub fn push(
         &mut self,
         text: &Text,
@@ -30,6 +32,8 @@ impl Strings {
     ) {
         let most = cells.cells.clone().map(|cell| 4 + cell.len()).sum::<usize>();
         self.plain.reserve(most * (batches + batches / 8));
+        self.ends.reserve(cells.cells.len() * (batches + batches / 8));
+        let start = self.plain.len();
         append_with(&mut self.plain, most, |out| {
             let mut at = 0;
             cells.for_each(|cell| {
@@ -38,15 +42,16 @@ impl Strings {
                     _ => copy_cell(&text.0, cell, out, at + 4),
                 };
                 out[at..at + 4].copy_from_slice(&((end - at - 4) as u32).to_le_bytes());
-                (at, self.count) = (end, self.count + 1);
+                at = end;
+                self.ends.push((start + end) as u32);
             });
             at
         });
     }
 
     pub fn append(&mut self, later: &Self) {
+        self.ends.extend(later.ends[1..].iter().map(|end| end + self.plain.len() as u32));
         self.plain.extend_from_slice(&later.plain);
-        self.count += later.count;
     }
 
     pub fn size(&self) -> usize {
@@ -54,85 +59,46 @@ impl Strings {
     }
 
     pub fn pages(self, mut data: Vec<u8>) -> Pages {
-        let Some((distinct, indices)) = self.dictionary() else {
-            let (bounds, bounds_are_exact) = self.bounds();
+        // With its length in front, which is how the dictionary page wants it.
+        let values = self.ends.windows(2).map(|ends| &self.plain[ends[0] as usize..ends[1] as usize]);
+        let Some(distinct) = dictionary::encode(values.clone(), &mut data) else {
+            let (bounds, bounds_are_exact) = bounds(values);
             data.extend_from_slice(&self.plain);
             return Pages { dictionary: None, data, encoding: Encoding::Plain, bounds, bounds_are_exact };
         };
-        bits::pack_indices(&indices, distinct.count, &mut data);
-        let (bounds, bounds_are_exact) = distinct.bounds();
+        let (bounds, bounds_are_exact) = bounds(distinct.iter().copied());
         Pages {
-            dictionary: Some((distinct.plain, distinct.count)),
+            dictionary: Some((distinct.concat(), distinct.len())),
             data,
             encoding: Encoding::Dictionary,
             bounds,
             bounds_are_exact,
         }
     }
+}
 
-    fn values(&self) -> impl Iterator<Item = &[u8]> {
-        let mut rest = &self.plain[..];
-        std::iter::from_fn(move || {
-            let (length, after) = rest.split_first_chunk()?;
-            let value;
-            (value, rest) = after.split_at(u32::from_le_bytes(*length) as usize);
-            Some(value)
-        })
-    }
-
-    /// The distinct values and each value's place among them, unless too few repeat.
-    fn dictionary(&self) -> Option<(Self, Vec<u16>)> {
-        const TRIAL: usize = 2048;
-        let hasher = foldhash::fast::RandomState::default();
-        let mut table: HashTable<(&[u8], u16)> = HashTable::with_capacity(TRIAL.min(self.count));
-        let (mut distinct, mut indices) = (Self::default(), Vec::with_capacity(self.count));
-        let most = (self.count / 2).min(u16::MAX.into());
-        for value in self.values() {
-            let index = match table.entry(
-                hasher.hash_one(value),
-                |(known, _)| *known == value,
-                |(known, _)| hasher.hash_one(known),
-            ) {
-                Entry::Occupied(known) => known.get().1,
-                Entry::Vacant(vacant) => {
-                    let hardly_repeats = distinct.count == TRIAL && indices.len() < TRIAL + TRIAL / 32;
-                    if distinct.count == most || hardly_repeats {
-                        return None;
-                    }
-                    distinct.plain.extend((value.len() as u32).to_le_bytes());
-                    distinct.plain.extend_from_slice(value);
-                    distinct.count += 1;
-                    vacant.insert((value, (distinct.count - 1) as u16)).get().1
-                }
-            };
-            indices.push(index);
+/// The least and the greatest of plain values, and whether they are given whole.
+fn bounds<'a>(values: impl Iterator<Item = &'a [u8]>) -> (Option<[Vec<u8>; 2]>, bool) {
+    // Eight bytes settle most comparisons without a call.
+    let prefix = |value: &[u8]| value.first_chunk().map(|first| u64::from_be_bytes(*first));
+    let mut values = values.map(|value| &value[4..]);
+    let Some(first) = values.next() else { return (None, true) };
+    let (mut min, mut max) = (first, first);
+    let (mut low, mut high) = (u64::MAX, 0);
+    for value in values {
+        if prefix(value).is_some_and(|prefix| (low < prefix) & (prefix < high)) {
+            continue;
         }
-        (distinct.count > 0).then_some((distinct, indices))
+        (min, max) = (min.min(value), max.max(value));
+        let padded = |value: &[u8]| u64::from_be_bytes(std::array::from_fn(|at| value.get(at).copied().unwrap_or(0)));
+        (low, high) = (padded(min), padded(max));
     }
-
-    fn bounds(&self) -> (Option<[Vec<u8>; 2]>, bool) {
-        // Eight bytes settle most comparisons without a call.
-        let prefix = |value: &[u8]| value.first_chunk().map(|first| u64::from_be_bytes(*first));
-        let mut values = self.values();
-        let Some(first) = values.next() else { return (None, true) };
-        let (mut min, mut max) = (first, first);
-        let (mut low, mut high) = (u64::MAX, 0);
-        for value in values {
-            if prefix(value).is_some_and(|prefix| (low < prefix) & (prefix < high)) {
-                continue;
-            }
-            (min, max) = (min.min(value), max.max(value));
-            let padded =
-                |value: &[u8]| u64::from_be_bytes(std::array::from_fn(|at| value.get(at).copied().unwrap_or(0)));
-            (low, high) = (padded(min), padded(max));
-        }
-        let (min, max) = (String::from_utf8_lossy(min), String::from_utf8_lossy(max));
-        let [short_min, short_max] = [&min, &max].map(|bound| &bound[..bound.floor_char_boundary(BOUND_BYTES)]);
-        // Nothing that starts with a prefix sorts after that prefix followed by the next character up.
-        let above = max[short_max.len()..].chars().next().and_then(|next| (next..=char::MAX).nth(1));
-        let upper = above.map_or_else(|| max.to_string(), |above| format!("{short_max}{above}"));
-        (Some([short_min.into(), upper.into()]), short_min.len() == min.len() && above.is_none())
-    }
+    let (min, max) = (String::from_utf8_lossy(min), String::from_utf8_lossy(max));
+    let [short_min, short_max] = [&min, &max].map(|bound| &bound[..bound.floor_char_boundary(BOUND_BYTES)]);
+    // Nothing that starts with a prefix sorts after that prefix followed by the next character up.
+    let above = max[short_max.len()..].chars().next().and_then(|next| (next..=char::MAX).nth(1));
+    let upper = above.map_or_else(|| max.to_string(), |above| format!("{short_max}{above}"));
+    (Some([short_min.into(), upper.into()]), short_min.len() == min.len() && above.is_none())
 }
 
 fn copy_undoubled(mut from: &[u8], out: &mut [u8], mut at: usize) -> usize {
