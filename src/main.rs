@@ -2,6 +2,7 @@
 
 mod destination;
 mod failure;
+mod fleet;
 mod inputs;
 mod rules;
 mod run;
@@ -28,11 +29,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    #[command(flatten)]
+    Fleet(fleet::Command),
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Fleet(command) => fleet::run(command),
     };
     outcome.unwrap_or_else(|failure| failure.report())
 }
