@@ -1,14 +1,12 @@
-//! Turns the paths on the command line into uploads.
+//! Turns the paths and URLs on the command line into uploads.
 
 use std::{
-    collections::{HashMap, HashSet},
-    ffi::OsStr,
     fs, io,
     path::{Path, PathBuf},
 };
 
-use trommel_transport::{Folder, Object};
-use trommel_worker::Upload;
+use trommel_transport::{Folder, Location, Object, S3, is_outage};
+use trommel_worker::{Upload, distinct_uploads, is_hidden, stored_uploads};
 
 use crate::failure::Failure;
 
@@ -16,8 +14,17 @@ use crate::failure::Failure;
 ///
 /// `is_passed_over` is asked about the canonical path of everything found inside a folder.
 pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) -> Result<Vec<Upload>, Failure> {
-    let mut found: Vec<(&Path, Upload)> = Vec::new();
+    let mut found: Vec<(PathBuf, Upload)> = Vec::new();
     for input in inputs {
+        if let Some(url) = s3_url(input)? {
+            let blame =
+                |error: io::Error| if is_outage(&error) { error.into() } else { Failure::Usage(error.to_string()) };
+            let is_wanted = |(_, upload): &(PathBuf, Upload)| {
+                !upload.object.location.as_path().ancestors().take_while(|path| path != input).any(is_passed_over)
+            };
+            found.extend(stored_uploads(&S3, &url, usize::MAX).map_err(blame)?.into_iter().filter(is_wanted));
+            continue;
+        }
         let unusable = |error: io::Error| Failure::Usage(format!("cannot read {}: {error}", input.display()));
         let metadata = fs::metadata(input).map_err(unusable)?;
         if metadata.is_dir() {
@@ -29,11 +36,11 @@ pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) 
                 object,
                 datasets: None,
             };
-            found.extend(walk.files.into_iter().map(|file| (input.as_path(), upload(file))));
+            found.extend(walk.files.into_iter().map(|file| (input.clone(), upload(file))));
         } else if metadata.is_file() {
             let source = input.file_name().unwrap_or_default().to_string_lossy().into();
             let object = Folder::pin(input.canonicalize().map_err(unusable)?, &metadata);
-            found.push((input.parent().unwrap_or(input), Upload { source, object, datasets: None }));
+            found.push((input.parent().unwrap_or(input).into(), Upload { source, object, datasets: None }));
         } else {
             let input = input.display();
             return Err(Failure::Usage(format!(
@@ -41,22 +48,12 @@ pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) 
             )));
         }
     }
-    let mut seen = HashSet::new();
-    found.retain(|(_, upload)| seen.insert(upload.object.location.clone()));
-    Ok(with_distinct_sources(found))
+    Ok(distinct_uploads(found))
 }
 
-/// Where files of different inputs would share a name, each keeps its folder in it.
-fn with_distinct_sources(found: Vec<(&Path, Upload)>) -> Vec<Upload> {
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    found.iter().for_each(|(_, upload)| *counts.entry(upload.source.clone()).or_default() += 1);
-    let distinct = |(folder, mut upload): (&Path, Upload)| {
-        if counts[&upload.source] > 1 {
-            upload.source = folder.join(&upload.source).to_string_lossy().into();
-        }
-        upload
-    };
-    found.into_iter().map(distinct).collect()
+/// The location, if a path on the command line is an `s3://` URL.
+pub fn s3_url(path: &Path) -> Result<Option<Location>, Failure> {
+    path.to_str().filter(|url| url.starts_with("s3://")).map(Location::s3).transpose().map_err(Failure::Usage)
 }
 
 struct Walk<'a> {
@@ -73,7 +70,7 @@ impl Walk<'_> {
             |error: io::Error| io::Error::new(error.kind(), format!("cannot list {}: {error}", folder.display()));
         let entries = fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(unlisted)?;
         self.ancestors.push(folder);
-        for entry in entries.iter().filter(|entry| !is_hidden(&entry.file_name())) {
+        for entry in entries.iter().filter(|entry| !is_hidden(entry.file_name().as_encoded_bytes())) {
             let is_link = entry.file_type()?.is_symlink();
             let path =
                 if is_link { entry.path().canonicalize().unwrap_or_else(|_| entry.path()) } else { entry.path() };
@@ -92,9 +89,4 @@ impl Walk<'_> {
         self.ancestors.pop();
         Ok(())
     }
-}
-
-/// Hidden files, and the lock files that office programs leave beside an open document.
-fn is_hidden(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..])
 }

@@ -3,10 +3,9 @@
 use std::{num::NonZero, path::PathBuf, sync::Arc, thread};
 
 use chrono::Utc;
-use sha2::{Digest, Sha256};
 use trommel_engine::write::OutputFormat;
 use trommel_rules::ReadSettings;
-use trommel_transport::Folder;
+use trommel_transport::{Anywhere, fingerprint};
 use trommel_worker::{Load, Options, Worker, run_here};
 
 use crate::{
@@ -23,16 +22,17 @@ const EXAMPLES: &str = "\
 Examples:
   trommel run incoming/ --rules rules.yaml --out clean/
   trommel run big.csv --rules rules.yaml --out clean/ --format parquet --part-size 256MiB
+  trommel run s3://acme/incoming/ --rules rules.yaml --out s3://acme/clean/
   trommel run export.csv --rules rules.yaml --out trial/ --dry-run --encoding windows-1252";
 
 /// Load files into tables on this machine
 #[derive(clap::Args)]
 #[command(after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
 pub struct Args {
-    /// Files, and folders to search
+    /// Files, folders to search, and s3:// objects or prefixes
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The folder for the tables, the logs and the report
+    /// The folder or s3:// prefix for the tables, the logs and the report
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The rules: a file, or a folder of them
@@ -81,7 +81,7 @@ pub fn run(args: Args) -> Outcome {
         options: Options { format, chunk_size, part_size, strict, dry_run },
     };
     let program = load.compile()?;
-    if let Some(missing) = args.inputs.iter().find(|input| !input.exists()) {
+    if let Some(missing) = args.inputs.iter().find(|input| !input.starts_with("s3://") && !input.exists()) {
         return Err(Failure::Usage(format!("there is no file or folder {}", missing.display())));
     }
     let destination = Destination::claim(&args.out, args.overwrite, dry_run)?;
@@ -96,11 +96,11 @@ pub fn run(args: Args) -> Outcome {
     let tables = program.rules.tables.iter().filter(|_| !dry_run).map(|table| load.options.path(&table.name, 0));
     destination.check(&load, tables.collect::<Vec<_>>().iter().map(String::as_str))?;
 
-    let threads =
-        args.threads.map(NonZero::from).or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let threads = threads_or_cores(args.threads);
     let bar = progress_bar(load.uploads.iter().map(|upload| upload.object.size).sum(), args.quiet);
     let progress = Arc::new(move |bytes| bar.inc(bytes));
-    let manifest = run_here(Worker::new(&load, &program, Arc::new(Folder), threads, progress), &destination.scratch())?;
+    let manifest =
+        run_here(Worker::new(&load, &program, Arc::new(Anywhere), threads, progress), &destination.scratch())?;
     destination.commit(&load, &manifest)?;
     summary::print(&manifest.report, &args.out.display().to_string(), args.quiet);
     Ok(exit_code(manifest.report.status))
@@ -108,8 +108,11 @@ pub fn run(args: Args) -> Outcome {
 
 /// The same inputs under the same rules are the same load, so running it again gives the same bytes.
 fn digest(load: &Load) -> String {
-    let mut digest = Sha256::new();
-    load.rules.iter().for_each(|file| digest.update(&file.text));
-    load.uploads.iter().for_each(|upload| digest.update(format!("\0{}\0{}", upload.source, upload.object.version)));
-    digest.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    let rules = load.rules.iter().map(|file| file.text.clone());
+    let uploads = load.uploads.iter().map(|upload| format!("\0{}\0{}", upload.source, upload.object.version));
+    fingerprint(rules.chain(uploads).collect::<String>())[..16].into()
+}
+
+pub fn threads_or_cores(threads: Option<NonZero<u16>>) -> usize {
+    threads.map(NonZero::from).or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
 }

@@ -6,10 +6,10 @@ export PYTHONDONTWRITEBYTECODE=1
 
 python_tools() {
     local home=$target/tools/python
-    if ! cmp -s tests/requirements.txt "$home/requirements.txt"; then
+    if ! cat tests/{,fleet/}requirements.txt | cmp -s - "$home/requirements.txt"; then
         python3 -m venv --clear "$home"
-        "$home/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
-        cp tests/requirements.txt "$home/"
+        "$home/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt -r tests/fleet/requirements.txt
+        cat tests/{,fleet/}requirements.txt >"$home/requirements.txt"
     fi
     PATH=$home/bin:$PATH
 }

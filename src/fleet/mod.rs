@@ -1,10 +1,34 @@
-//! The fleet's commands.
+//! The fleet's commands: two servers, and their client.
+
+mod cancel;
+mod client;
+mod dispatcher;
+mod retry;
+mod service;
+mod status;
+mod submit;
+mod wait;
+mod worker;
 
 use crate::failure::Outcome;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Submit(Box<submit::Args>),
+    Status(status::Args),
+    Retry(retry::Args),
+    Cancel(cancel::Args),
+    Dispatcher(dispatcher::Args),
+    Worker(worker::Args),
+}
 
 pub fn run(command: Command) -> Outcome {
-    match command {}
+    match command {
+        Command::Submit(args) => submit::run(*args),
+        Command::Status(args) => status::run(args),
+        Command::Retry(args) => retry::run(args),
+        Command::Cancel(args) => cancel::run(args),
+        Command::Dispatcher(args) => dispatcher::run(args),
+        Command::Worker(args) => worker::run(args),
+    }
 }

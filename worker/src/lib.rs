@@ -6,7 +6,9 @@
 
 mod chunk;
 mod clean;
+pub mod fleet;
 mod input;
+mod listing;
 mod load;
 mod local;
 mod open;
@@ -18,6 +20,7 @@ mod survey;
 mod worker;
 
 pub use chunk::{ChunkJob, ChunkResult};
+pub use listing::{distinct_uploads, is_hidden, stored_uploads};
 pub use load::{Load, Options, Upload};
 pub use local::run_here;
 pub use open::Opened;

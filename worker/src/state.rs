@@ -1,11 +1,18 @@
 //! A load's progress, and what follows from it.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use serde::{Deserialize, Serialize};
+use trommel_engine::Covered;
+use trommel_formats::{Error, Start};
+use trommel_report::{Code, DatasetReport};
 
 use crate::{
     ChunkJob, ChunkResult, Load, Opened,
+    open::Closed,
     survey::{Cut, Survey, Tries},
 };
 
@@ -22,6 +29,29 @@ pub enum Job {
 pub enum JobResult {
     Opened(Opened),
     Chunk(ChunkResult),
+    /// These uploads are to be opened one by one, to find out which of them cannot be.
+    Scattered(Range<usize>),
+}
+
+impl Job {
+    /// What stands for the result of a job that cannot be done. It holds one upload at most.
+    pub fn given_up(&self, load: &Load, cause: &str) -> JobResult {
+        let error = Error::new(Code::Unreadable, cause);
+        match self {
+            Self::Open { uploads } if uploads.len() > 1 => JobResult::Scattered(uploads.clone()),
+            Self::Open { uploads } => {
+                let report = DatasetReport::unread(&load.uploads[uploads.start].source, "", error.into());
+                let mut opened = Opened { uploads: uploads.clone(), ..Opened::default() };
+                opened.found.datasets.push(Closed::held(report));
+                JobResult::Opened(opened)
+            }
+            Self::Chunk(job) => {
+                let (Start::At(start) | Start::Near(start)) = job.stretch.start;
+                let covered = Covered { start, end: start };
+                JobResult::Chunk(ChunkResult { job: job.clone(), covered, counts: Err(error), pieces: Vec::new() })
+            }
+        }
+    }
 }
 
 /// The results so far. Neither their order nor repeats change what the load comes to.
@@ -30,6 +60,8 @@ pub struct State {
     /// By their first upload.
     pub(crate) opened: BTreeMap<usize, Opened>,
     pub(crate) tries: BTreeMap<usize, Tries>,
+    /// The batches that were scattered, by their first upload.
+    scattered: BTreeSet<usize>,
 }
 
 impl State {
@@ -39,9 +71,12 @@ impl State {
             JobResult::Chunk(result) => {
                 let tries = self.tries.entry(result.job.upload).or_default().entry(result.job.chunk).or_default();
                 if tries.iter().all(|earlier| earlier.job != result.job) {
-                    tries.push(result);
+                    // Of two tries from one start, the one that could read its upload counts, whichever came first.
+                    let sound = tries.iter().filter(|earlier| earlier.counts.is_ok()).count();
+                    tries.insert(if result.counts.is_ok() { sound } else { tries.len() }, result);
                 }
             }
+            JobResult::Scattered(uploads) => _ = self.scattered.insert(uploads.start),
         }
     }
 
@@ -54,7 +89,11 @@ impl State {
                 _ => Vec::new(),
             },
         };
-        load.batches().into_iter().flat_map(wanted).collect()
+        let unless_scattered = |batch: Range<usize>| {
+            let step = if self.scattered.contains(&batch.start) { 1 } else { batch.len() };
+            batch.step_by(step).map(move |first| first..first + step)
+        };
+        load.batches().into_iter().flat_map(unless_scattered).flat_map(wanted).collect()
     }
 
     pub(crate) fn survey(&self, cut: &Cut) -> Survey<'_> {

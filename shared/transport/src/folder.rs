@@ -8,7 +8,10 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use crate::{Extent, Location, Object, Part, Store, Writer};
+use crate::{
+    Extent, Location, Object, Part, Store, Writer,
+    store::{changed, in_the_way},
+};
 
 pub struct Folder;
 
@@ -21,10 +24,6 @@ impl Folder {
 fn version(metadata: &Metadata) -> String {
     let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     format!("{}-{}", metadata.len(), modified.unwrap_or_default().as_nanos())
-}
-
-fn changed() -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, "it changed while it was being loaded")
 }
 
 /// Puts the file's name in an error.
@@ -60,6 +59,9 @@ impl Store for Folder {
     }
 
     fn compose(&self, location: &Location, parts: &[Part]) -> io::Result<()> {
+        if location.as_path().exists() {
+            return Err(in_the_way(location));
+        }
         compose(location, parts).map_err(naming(location))
     }
 }

@@ -1,11 +1,42 @@
 //! Where a load's bytes are kept, and how its jobs travel. Nothing here knows what the bytes or the jobs mean.
+//!
+//! Every call blocks. The network clients run on [`runtime`], which starts with the first of them.
 
+mod amqp;
+mod anywhere;
 mod folder;
+mod in_process;
 mod location;
+mod memory;
 mod queue;
+mod s3;
 mod store;
 
+use std::sync::LazyLock;
+
+pub use amqp::Amqp;
+pub use anywhere::Anywhere;
 pub use folder::Folder;
+pub use in_process::InProcess;
 pub use location::Location;
-pub use queue::{InProcess, Queue};
-pub use store::{Extent, Object, Part, Store, Writer, is_outage};
+pub use memory::Memory;
+pub use queue::{Depth, Queue};
+pub use s3::S3;
+use sha2::{Digest, Sha256};
+pub use store::{Extent, Object, ObjectStore, Part, Store, Writer, is_outage};
+use tokio::runtime::Runtime;
+
+pub fn runtime() -> &'static Runtime {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("threads can be started"));
+    &RUNTIME
+}
+
+/// A name for these bytes that is the same everywhere, and safe in any key.
+pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A name that no other process will pick.
+pub fn nonce() -> String {
+    format!("{:016x}", fastrand::u64(..))
+}

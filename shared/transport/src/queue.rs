@@ -1,29 +1,28 @@
-use std::{collections::VecDeque, io};
+use std::{io, time::Duration};
 
-/// Carries jobs from whoever decides on them to whoever does them.
-pub trait Queue<Job> {
-    fn publish(&mut self, job: Job) -> io::Result<()>;
+/// One party's connection to the fleet's messages. A job goes to one party at least once; a hint goes to every party
+/// that is listening, or is lost.
+pub trait Queue: Send + Sync {
+    /// Returns once the job is safely queued.
+    fn publish(&self, job: &[u8]) -> io::Result<()>;
 
-    /// The next job, if one is waiting.
-    fn receive(&mut self) -> io::Result<Option<Job>>;
+    /// The next job. No other comes until it is acknowledged, and it goes back to the queue if this party leaves.
+    fn receive(&self, wait: Duration) -> io::Result<Option<Vec<u8>>>;
+
+    fn acknowledge(&self) -> io::Result<()>;
+
+    fn depth(&self) -> io::Result<Depth>;
+
+    fn announce(&self, hint: &[u8]) -> io::Result<()>;
+
+    /// The next of the hints announced since this party first listened.
+    fn listen(&self, wait: Duration) -> io::Result<Option<Vec<u8>>>;
 }
 
-/// The queue of a load that runs on one machine.
-pub struct InProcess<Job>(VecDeque<Job>);
-
-impl<Job> Default for InProcess<Job> {
-    fn default() -> Self {
-        Self(VecDeque::new())
-    }
-}
-
-impl<Job> Queue<Job> for InProcess<Job> {
-    fn publish(&mut self, job: Job) -> io::Result<()> {
-        self.0.push_back(job);
-        Ok(())
-    }
-
-    fn receive(&mut self) -> io::Result<Option<Job>> {
-        Ok(self.0.pop_front())
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Depth {
+    /// Jobs that no one has received.
+    pub waiting: usize,
+    /// Parties that receive jobs.
+    pub receivers: usize,
 }

@@ -22,7 +22,7 @@ pub struct Extent {
     pub range: Range<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     Bytes(Vec<u8>),
@@ -46,7 +46,40 @@ pub trait Store: Send + Sync {
     fn write(&self, location: &Location) -> io::Result<Box<dyn Writer>>;
 
     /// Makes an object of these parts. An extent that is the whole of its object may be moved rather than copied.
+    /// It never replaces another object: that is an error of kind `AlreadyExists`.
     fn compose(&self, location: &Location, parts: &[Part]) -> io::Result<()>;
+}
+
+/// A store that many machines share. Here `compose` moves nothing, and may be repeated with the same parts.
+pub trait ObjectStore: Store {
+    fn get(&self, location: &Location) -> io::Result<Option<Vec<u8>>>;
+
+    /// Writes an object unless there is one. Says whether the object now holds these bytes.
+    fn create(&self, location: &Location, bytes: &[u8]) -> io::Result<bool>;
+
+    fn find(&self, location: &Location) -> io::Result<Option<Object>>;
+
+    /// The objects in and below a folder, in byte order. It may stop once it has more than `enough`.
+    fn list(&self, folder: &Location, enough: usize) -> io::Result<Vec<Object>>;
+
+    /// An object that is not there counts as removed.
+    fn remove(&self, locations: &[Location]) -> io::Result<()>;
+
+    /// Discards what writers in and below a folder have not finished.
+    fn abandon(&self, folder: &Location) -> io::Result<()>;
+
+    /// Whether one object can be made of these parts.
+    fn can_compose(&self, parts: &[Part]) -> bool;
+
+    /// How many requests are worth making at once.
+    fn width(&self) -> usize;
+
+    /// Removes everything in and below a folder, finished or not.
+    fn clear(&self, folder: &Location) -> io::Result<()> {
+        let objects = self.list(folder, usize::MAX)?;
+        self.remove(&objects.into_iter().map(|object| object.location).collect::<Vec<_>>())?;
+        self.abandon(folder)
+    }
 }
 
 pub trait Writer: Send {
@@ -58,8 +91,16 @@ pub trait Writer: Send {
     fn finish(self: Box<Self>) -> io::Result<()>;
 }
 
-/// Whether an error in reading is the store's, so that trying again may help, rather than the object's own.
+/// Whether an error is the store's, so that trying again may help, rather than the object's own.
 pub fn is_outage(error: &io::Error) -> bool {
-    use io::ErrorKind::{InvalidData, NotFound, PermissionDenied};
-    !matches!(error.kind(), NotFound | PermissionDenied | InvalidData)
+    use io::ErrorKind::{AlreadyExists, FileTooLarge, InvalidData, InvalidFilename, NotFound, PermissionDenied};
+    !matches!(error.kind(), NotFound | PermissionDenied | InvalidData | InvalidFilename | AlreadyExists | FileTooLarge)
+}
+
+pub(crate) fn changed() -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, "it changed while it was being loaded")
+}
+
+pub(crate) fn in_the_way(location: &Location) -> io::Error {
+    io::Error::new(io::ErrorKind::AlreadyExists, format!("{location} is in the way"))
 }

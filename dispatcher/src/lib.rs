@@ -1,0 +1,22 @@
+//! The dispatcher takes loads in at its [`Desk`], keeps their jobs moving with its [`Reconciler`], and clears up after
+//! them with its [`Janitor`]. It reads no upload, and remembers nothing that the store could not tell it again, so any
+//! number may run, and any may die.
+
+mod api;
+mod desk;
+mod intake;
+mod janitor;
+mod metrics;
+mod open_load;
+mod reconciler;
+mod retry;
+mod status;
+mod watch;
+
+pub use api::{Refused, router};
+pub use desk::{Desk, Refusal};
+pub use intake::{Input, Submission};
+pub use janitor::Janitor;
+pub use reconciler::{Event, Reconciler};
+pub use retry::Retry;
+pub use status::{Board, LoadStatus, Progress, Stage};

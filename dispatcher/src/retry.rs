@@ -1,0 +1,78 @@
+//! A new load of what an earlier one did not load.
+
+use std::{collections::HashMap, io};
+
+use chrono::Utc;
+use serde::{Deserialize, Serialize};
+use trommel_report::{DatasetReport, Report, Status};
+use trommel_rules::RulesFile;
+use trommel_transport::fingerprint;
+use trommel_worker::{
+    Load, Upload,
+    fleet::{LoadId, Order, Outcome, encode, for_each_request},
+};
+
+use crate::{Desk, LoadStatus, Refusal, Stage};
+
+/// What is to differ from the earlier load.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    pub rules: Option<Vec<RulesFile>>,
+    pub out: Option<String>,
+}
+
+impl Desk {
+    pub fn retry(&self, earlier: &LoadId, retry: Retry) -> Result<LoadStatus, Refusal> {
+        let (id, request) = (earlier.retry(), fingerprint(encode(&retry)));
+        if let Some(order) = self.ledger.read::<Order>(&id)? {
+            return self.repeat(&order, &request).map_err(|refusal| match refusal {
+                Refusal::Conflict(_) => Refusal::Conflict(format!("{earlier} has been retried as {id}; retry that")),
+                refusal => refusal,
+            });
+        }
+        let Order { out, load, .. } = self.order(earlier)?;
+        let uploads = match self.status(earlier)?.stage {
+            Stage::Running(_) => return Err(Refusal::Conflict(format!("{earlier} is still running"))),
+            Stage::Ended(Outcome::Done { held: 0, .. }) => {
+                return Err(Refusal::Conflict(format!("{earlier} held nothing, so there is nothing to retry")));
+            }
+            Stage::Ended(Outcome::Done { .. }) if !load.options.strict => held(&load.uploads, &self.report(earlier)?),
+            Stage::Ended(_) => load.uploads.clone(),
+        };
+        let out = retry.out.unwrap_or_else(|| {
+            let out = out.to_string();
+            let first = out.strip_suffix(&format!("-retry{}", earlier.generation())).unwrap_or(&out);
+            format!("{first}-retry{}", id.generation())
+        });
+        let out = self.permit_output(&out)?;
+        uploads.iter().try_for_each(|upload| self.permit(&upload.object.location.to_string()).map(drop))?;
+        let uploads = for_each_request(&*self.ledger.store, &uploads, |upload| self.pin_again(upload))?;
+        let rules = retry.rules.unwrap_or(load.rules);
+        let load = Load { id: id.to_string(), started: Utc::now(), rules, uploads, ..load };
+        self.accept(Order { id, request, out, load })
+    }
+
+    /// An upload that was held whole is read as it is now, since its sender may have mended it. One that loaded in
+    /// part must not have changed.
+    fn pin_again(&self, upload: &Upload) -> io::Result<Upload> {
+        let now = if upload.datasets.is_none() { self.ledger.store.find(&upload.object.location)? } else { None };
+        Ok(Upload { object: now.unwrap_or_else(|| upload.object.clone()), ..upload.clone() })
+    }
+}
+
+/// The uploads that had a dataset held, each narrowed to those datasets if it had others.
+fn held(uploads: &[Upload], report: &Report) -> Vec<Upload> {
+    let mut by_source: HashMap<&str, Vec<&DatasetReport>> = HashMap::new();
+    report.datasets.iter().for_each(|dataset| by_source.entry(&dataset.source).or_default().push(dataset));
+    let narrowed = |upload: &Upload| {
+        let all = by_source.get(upload.source.as_str())?;
+        let held = all.iter().filter(|dataset| dataset.status == Status::Held);
+        match held.map(|dataset| dataset.dataset.clone()).collect::<Vec<_>>() {
+            held if held.is_empty() => None,
+            held if held.len() == all.len() => Some(upload.clone()),
+            held => Some(Upload { datasets: Some(held), ..upload.clone() }),
+        }
+    };
+    uploads.iter().filter_map(narrowed).collect()
+}

@@ -1,0 +1,116 @@
+//! An object store in memory, on which a whole fleet can be simulated.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Cursor, Read},
+    ops::Range,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use bytes::Bytes;
+
+use crate::{
+    Location, Object, ObjectStore, Part, Store, Writer, fingerprint,
+    store::{changed, in_the_way},
+};
+
+#[derive(Clone, Default)]
+pub struct Memory(Arc<Mutex<BTreeMap<Location, (Object, Bytes)>>>);
+
+impl Memory {
+    fn objects(&self) -> MutexGuard<'_, BTreeMap<Location, (Object, Bytes)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn stored(location: &Location, bytes: Vec<u8>) -> (Object, Bytes) {
+    (Object { location: location.clone(), size: bytes.len() as u64, version: fingerprint(&bytes) }, bytes.into())
+}
+
+impl Store for Memory {
+    fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
+        let (object, bytes) = self.objects().get(location).cloned().ok_or(io::ErrorKind::NotFound)?;
+        if version.is_some_and(|version| version != object.version) || range.end > object.size {
+            return Err(changed());
+        }
+        Ok(Box::new(Cursor::new(bytes.slice(range.start as usize..range.end as usize))))
+    }
+
+    fn write(&self, location: &Location) -> io::Result<Box<dyn Writer>> {
+        Ok(Box::new(Draft { memory: self.clone(), location: location.clone(), bytes: Vec::new() }))
+    }
+
+    fn compose(&self, location: &Location, parts: &[Part]) -> io::Result<()> {
+        let mut whole = Vec::new();
+        for part in parts {
+            match part {
+                Part::Bytes(bytes) => whole.extend(bytes),
+                Part::Extent(extent) => {
+                    self.read(&extent.location, None, extent.range.clone())?.read_to_end(&mut whole)?;
+                }
+            }
+        }
+        if self.create(location, &whole)? { Ok(()) } else { Err(in_the_way(location)) }
+    }
+}
+
+impl ObjectStore for Memory {
+    fn get(&self, location: &Location) -> io::Result<Option<Vec<u8>>> {
+        Ok(self.objects().get(location).map(|(_, bytes)| bytes.to_vec()))
+    }
+
+    fn create(&self, location: &Location, bytes: &[u8]) -> io::Result<bool> {
+        Ok(self.objects().entry(location.clone()).or_insert_with(|| stored(location, bytes.into())).1 == bytes)
+    }
+
+    fn find(&self, location: &Location) -> io::Result<Option<Object>> {
+        Ok(self.objects().get(location).map(|(object, _)| object.clone()))
+    }
+
+    fn list(&self, folder: &Location, _: usize) -> io::Result<Vec<Object>> {
+        let objects = self.objects();
+        let inside = objects.range(folder.join("")..).take_while(|(location, _)| location.below(folder).is_some());
+        Ok(inside.map(|(_, (object, _))| object.clone()).collect())
+    }
+
+    fn remove(&self, locations: &[Location]) -> io::Result<()> {
+        locations.iter().for_each(|location| _ = self.objects().remove(location));
+        Ok(())
+    }
+
+    /// An unfinished object is its writer's alone, and goes with it.
+    fn abandon(&self, _: &Location) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn can_compose(&self, _: &[Part]) -> bool {
+        true
+    }
+
+    fn width(&self) -> usize {
+        1
+    }
+}
+
+struct Draft {
+    memory: Memory,
+    location: Location,
+    bytes: Vec<u8>,
+}
+
+impl Writer for Draft {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.bytes.extend(bytes);
+        Ok(())
+    }
+
+    fn cut_back(&mut self, length: u64) -> io::Result<bool> {
+        self.bytes.truncate(length as usize);
+        Ok(true)
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        self.memory.objects().insert(self.location.clone(), stored(&self.location, self.bytes));
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! The fleet's state: every name under `--state`. Nothing is ever changed, only created and at last removed, so
+//! whoever creates a name first has decided it.
+//!
+//! ```text
+//! open/ID/NONCE                      a claim, while the load is open
+//! loads/ID/{order,verdict,seal,ending}.json
+//! work/ID/jobs/WORK/                 attempts' marks, and the result
+//! work/ID/scratch/WORK/ATTEMPT/      rows and log entries
+//! ended/SECONDS-ID                   a load that ended lately, to be swept once more
+//! ```
+
+use std::{io, sync::Arc};
+
+use chrono::{DateTime, Utc};
+use serde::de::DeserializeOwned;
+use trommel_transport::{Location, ObjectStore, nonce};
+
+use super::{
+    Claim, Ending, LoadId, Mark, Order, Outcome, Record, Task, Trace, Work, decode, encode, for_each_request,
+    trace::RESULT,
+};
+use crate::{Job, JobResult, State};
+
+#[derive(Clone)]
+pub struct Ledger {
+    pub store: Arc<dyn ObjectStore>,
+    pub root: Location,
+}
+
+impl Ledger {
+    /// Refuses a store on which two writers could both believe that they came first.
+    pub fn open(store: Arc<dyn ObjectStore>, root: Location) -> io::Result<Self> {
+        let probe = root.join(&format!("probes/{}", nonce()));
+        let is_sound = store.create(&probe, b"first")? && !store.create(&probe, b"second")?;
+        store.remove(&[probe])?;
+        if !is_sound {
+            let cause = format!("the store of {root} ignores `If-None-Match: *` on writes, which the fleet relies on");
+            return Err(io::Error::new(io::ErrorKind::Unsupported, cause));
+        }
+        Ok(Self { store, root })
+    }
+
+    fn fetch<T: DeserializeOwned>(&self, location: &Location) -> io::Result<Option<T>> {
+        let unreadable = |error: io::Error| io::Error::new(error.kind(), format!("cannot read {location}: {error}"));
+        self.store.get(location)?.map(|bytes| decode(&bytes).map_err(unreadable)).transpose()
+    }
+
+    fn list(&self, folder: &Location) -> io::Result<Vec<Location>> {
+        Ok(self.store.list(folder, usize::MAX)?.into_iter().map(|object| object.location).collect())
+    }
+
+    fn record<R: Record>(&self, id: &LoadId) -> Location {
+        self.root.join(&format!("loads/{id}/{}", R::FILE))
+    }
+
+    pub fn read<R: Record>(&self, id: &LoadId) -> io::Result<Option<R>> {
+        self.fetch(&self.record::<R>(id))
+    }
+
+    pub fn has<R: Record>(&self, id: &LoadId) -> io::Result<bool> {
+        Ok(self.store.find(&self.record::<R>(id))?.is_some())
+    }
+
+    /// Proposes a record, and returns the one that stands.
+    pub fn settle<R: Record>(&self, id: &LoadId, proposed: R) -> io::Result<R> {
+        if self.store.create(&self.record::<R>(id), &encode(&proposed))? {
+            return Ok(proposed);
+        }
+        self.read(id)?.ok_or_else(|| io::Error::other(format!("{} vanished", self.record::<R>(id))))
+    }
+
+    pub fn end(&self, order: &Order, outcome: Outcome) -> io::Result<Ending> {
+        let Order { id, out, load, .. } = order;
+        let (uploads, submitted) = (load.uploads.len(), load.started);
+        self.settle(id, Ending { out: out.clone(), uploads, submitted, ended: Utc::now(), outcome })
+    }
+
+    /// A name for a new claim. Each has its own, so that giving one up never removes another.
+    pub fn new_claim(&self, id: &LoadId) -> Location {
+        self.root.join(&format!("open/{id}/{}", nonce()))
+    }
+
+    pub fn claims(&self) -> io::Result<Vec<(LoadId, Location)>> {
+        let folder = self.root.join("open");
+        let of = |claim: Location| Some((claim.below(&folder)?.split_once('/')?.0.parse().ok()?, claim));
+        Ok(self.list(&folder)?.into_iter().filter_map(of).collect())
+    }
+
+    pub fn claim(&self, claim: &Location) -> io::Result<Option<Claim>> {
+        self.fetch(claim)
+    }
+
+    pub fn release(&self, id: &LoadId) -> io::Result<()> {
+        self.store.remove(&self.list(&self.root.join(&format!("open/{id}")))?)
+    }
+
+    /// Where it is noted that a load ended lately.
+    pub fn note_of_ending(&self, id: &LoadId, ended: DateTime<Utc>) -> Location {
+        self.root.join(&format!("ended/{:012}-{id}", ended.timestamp()))
+    }
+
+    /// The earliest first.
+    pub fn lately_ended(&self) -> io::Result<Vec<(LoadId, DateTime<Utc>)>> {
+        let folder = self.root.join("ended");
+        let parse = |note: &Location| {
+            let (seconds, id) = note.below(&folder)?.split_once('-')?;
+            Some((id.parse().ok()?, DateTime::from_timestamp(seconds.parse().ok()?, 0)?))
+        };
+        Ok(self.list(&folder)?.iter().filter_map(parse).collect())
+    }
+
+    /// Everything that is of no use once the load has ended.
+    pub fn workspace(&self, id: &LoadId) -> Location {
+        self.root.join(&format!("work/{id}"))
+    }
+
+    pub(super) fn job_folder(&self, id: &LoadId, work: &Work) -> Location {
+        self.workspace(id).join(&format!("jobs/{work}"))
+    }
+
+    pub(super) fn scratch(&self, Task { load, work, attempt, .. }: &Task) -> Location {
+        self.workspace(load).join(&format!("scratch/{work}/{attempt}"))
+    }
+
+    pub(super) fn mark_of(&self, task: &Task, mark: Mark) -> Location {
+        self.job_folder(&task.load, &task.work).join(&mark.name(task.attempt))
+    }
+
+    /// Says whether this very note is the mark's.
+    pub(super) fn mark(&self, task: &Task, mark: Mark, note: &str) -> io::Result<bool> {
+        self.store.create(&self.mark_of(task, mark), &encode(&note))
+    }
+
+    pub fn note(&self, task: &Task, mark: Mark) -> io::Result<String> {
+        Ok(self.fetch(&self.mark_of(task, mark))?.unwrap_or_default())
+    }
+
+    pub fn trace(&self, id: &LoadId, work: &Work) -> io::Result<Trace> {
+        let folder = self.job_folder(id, work);
+        Ok(Trace::read(self.list(&folder)?.iter().filter_map(|name| name.below(&folder))))
+    }
+
+    fn result_of(&self, id: &LoadId, job: &Job) -> Location {
+        self.job_folder(id, &Work::Job(job.clone())).join(RESULT)
+    }
+
+    /// The first result counts.
+    pub fn offer(&self, id: &LoadId, job: &Job, result: &JobResult) -> io::Result<()> {
+        self.store.create(&self.result_of(id, job), &encode(result)).map(drop)
+    }
+
+    pub fn result(&self, id: &LoadId, job: &Job) -> io::Result<Option<JobResult>> {
+        self.fetch(&self.result_of(id, job))
+    }
+
+    /// All of a load's results, and how many they are.
+    pub fn state(&self, id: &LoadId) -> io::Result<(State, usize)> {
+        let mut names = self.list(&self.workspace(id).join("jobs"))?;
+        names.retain(|name| name.as_path().ends_with(RESULT));
+        let mut state = State::default();
+        let results = for_each_request(&*self.store, &names, |name| self.fetch(name))?;
+        results.into_iter().flatten().for_each(|result| state.record(result));
+        Ok((state, names.len()))
+    }
+}

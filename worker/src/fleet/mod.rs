@@ -1,0 +1,39 @@
+//! The same jobs, on many machines. The store remembers, in the [`Ledger`]; messages only say where to look.
+
+mod commit;
+mod crash_point;
+mod crew;
+mod halting;
+mod id;
+mod ledger;
+mod message;
+mod records;
+mod trace;
+mod versioned;
+
+use std::{io, time::Duration};
+
+pub use crash_point::crash_point;
+pub use crew::Crew;
+pub use id::LoadId;
+pub use ledger::Ledger;
+pub use message::{Hint, Task, Work};
+pub use records::{Claim, Ending, Order, Outcome, Record, Seal, Verdict};
+pub use trace::{Attempt, Mark, Trace};
+use trommel_transport::ObjectStore;
+pub use versioned::{decode, encode};
+
+/// A job that runs longer is taken to hang.
+pub const LONGEST_JOB: Duration = Duration::from_secs(6 * 60 * 60);
+
+/// Makes a request for each item, as many at once as suit the store, and keeps their order.
+pub fn for_each_request<In: Sync, Out: Send>(
+    store: &dyn ObjectStore,
+    items: &[In],
+    request: impl Fn(&In) -> io::Result<Out> + Sync,
+) -> io::Result<Vec<Out>> {
+    let (mut rest, mut answers) = (items.iter(), Vec::with_capacity(items.len()));
+    let keep = |answer: io::Result<Out>| answer.map(|answer| answers.push(answer));
+    trommel_engine::ordered(store.width().min(items.len()), || Ok(rest.next()), request, keep)?;
+    Ok(answers)
+}
