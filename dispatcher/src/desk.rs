@@ -54,7 +54,11 @@ impl Desk {
         ids.extend(self.ledger.lately_ended()?.into_iter().rev().take(MOST_ENDED).map(|(id, _)| id));
         ids.sort();
         ids.dedup();
-        let found = for_each_request(&*self.ledger.store, &ids, |id| self.find(id))?;
+        let found = for_each_request(&*self.ledger.store, &ids, |id| match self.find(id) {
+            // One that a later release wrote must not hide the others.
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(None),
+            found => found,
+        })?;
         let mut loads: Vec<LoadStatus> = found.into_iter().flatten().collect();
         loads.sort_by_key(|status| std::cmp::Reverse(status.submitted));
         Ok(loads)

@@ -17,7 +17,7 @@ use super::{
     Ending, Hint, LONGEST_JOB, Ledger, LoadId, Mark, Order, Task, Verdict, Work, commit::commit, crash_point, decode,
     encode, halting::Halt,
 };
-use crate::{Scratch, Worker};
+use crate::{Job, JobResult, Load, Scratch, Worker};
 
 static ATTEMPTS: LazyLock<HistogramVec> = LazyLock::new(|| {
     let seconds = vec![0.1, 1.0, 10.0, 60.0, 600.0, 3600.0];
@@ -147,7 +147,7 @@ impl Crew {
         }
         let Some(compiled) = self.compiled(&task.load)? else { return Ok(false) };
         let (order, program) = &*compiled;
-        if !self.ledger.mark(task, Mark::Started, &nonce())? {
+        if !self.is_part_of(&order.load, task)? || !self.ledger.mark(task, Mark::Started, &nonce())? {
             return Ok(false);
         }
         let halt = Halt::default();
@@ -164,6 +164,22 @@ impl Crew {
         scratch.finish()?;
         crash_point("job.written", &task.work);
         self.ledger.offer(&task.load, job, &result).map(|()| true)
+    }
+
+    /// A result for any other uploads than a batch's would stand in for that batch's own.
+    fn is_part_of(&self, load: &Load, task: &Task) -> io::Result<bool> {
+        let uploads = match &task.work {
+            Work::Job(Job::Open { uploads }) => uploads,
+            Work::Job(Job::Chunk(job)) => return Ok(job.upload < load.uploads.len()),
+            Work::Reduce => return Ok(true),
+        };
+        Ok(match load.batches().into_iter().find(|batch| batch.contains(&uploads.start)) {
+            Some(batch) if batch == *uploads => true,
+            Some(batch) if uploads.len() == 1 => {
+                matches!(self.ledger.result(&task.load, &Job::Open { uploads: batch })?, Some(JobResult::Scattered(_)))
+            }
+            _ => false,
+        })
     }
 
     fn is_moot(&self, Task { load, work, .. }: &Task) -> io::Result<bool> {

@@ -1,7 +1,11 @@
 use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 
-use super::{ValueType, number::Number, plain::{Plain, one_way_point}};
+use super::{
+    ValueType,
+    number::Number,
+    plain::{Plain, one_way_point},
+};
 use crate::votes::Ballot;
 
 pub(crate) struct Decimal {
@@ -37,7 +41,9 @@ impl ValueType for Decimal {
     fn is_vote_for_point(&self, text: &Text, cell: Cell) -> bool {
         one_way_point(text, cell).is_some_and(|(whole, fraction)| {
             let may_be_negative_zero = text.peek(cell.start()) == Some(b"-0");
-            fraction == usize::from(self.scale) && whole + fraction <= usize::from(self.precision) && !may_be_negative_zero
+            fraction == usize::from(self.scale)
+                && whole + fraction <= usize::from(self.precision)
+                && !may_be_negative_zero
         })
     }
 }
