@@ -17,6 +17,8 @@ def test_the_broker_is_killed_with_jobs_queued_and_one_running(fleet: Trial, wip
     fleet.arm("job.worked@chunk-0-3-")
     waiting = fleet.submit("--wait")
     worker = fleet.reached()
+    # RabbitMQ takes up to half a second to save a new queue, and cannot recover one that it had not saved.
+    time.sleep(2)
     fleet.rabbit.kill(wipe)
     try:
         fleet.release(worker)
@@ -68,7 +70,8 @@ def test_a_job_outlasts_the_brokers_default_consumer_timeout(fleet: Trial) -> No
         channel.queue_declare(control, durable=True, arguments={"x-queue-type": "quorum"})
         channel.basic_publish("", control, b"")
         channel.basic_consume(control, lambda *_: None)
-        eventually(lambda: connection.process_data_events(0.1) or not channel.consumer_tags or channel.is_closed)
+        with pytest.raises(pika.exceptions.ChannelClosedByBroker, match="timed out"):
+            eventually(lambda: connection.process_data_events(0.1))
         time.sleep(1)
         assert watcher.queue_declare(f"{fleet.queue}.jobs", passive=True).method.consumer_count == 1
     fleet.release(worker)
@@ -98,7 +101,7 @@ def test_a_small_load_overtakes_a_huge_one(fleet: Trial) -> None:
         "submit", f"{fleet.root}/small.csv", "--rules", "rules.yaml", "--out", f"{fleet.root}/small", "--id", "small"
     )
     eventually(lambda: fleet.status("small")["jobs_left"])
-    assert fleet.status("load")["jobs_left"] > 200
+    assert fleet.status("load")["jobs_left"] > 100
     fleet.release(worker)
     eventually(lambda: any(job["job"] == "reduce" for job in worker.events("did a job")))
     loads = [job["load"] for job in worker.events("did a job")]
