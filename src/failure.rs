@@ -20,13 +20,24 @@ pub enum Failure {
     Rules(#[from] RulesError),
     #[error(transparent)]
     System(#[from] io::Error),
+    /// A file that cannot be read, outside a load.
+    #[error("{0}: {1}")]
+    Unreadable(String, trommel_formats::Error),
 }
 
 impl Failure {
     pub fn report(self) -> ExitCode {
+        // Whoever reads our output has seen enough, as `head` does.
+        if matches!(&self, Self::System(error) if error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
         let lines: Vec<String> = self.to_string().lines().map(printable).collect();
         tell(format_args!("{} {}", style("error:").for_stderr().red().bold(), lines.join("\n")));
-        ExitCode::from(if matches!(self, Self::System(_)) { 1 } else { 2 })
+        ExitCode::from(match self {
+            Self::System(_) => 1,
+            Self::Usage(_) | Self::Rules(_) => 2,
+            Self::Unreadable(..) => 3,
+        })
     }
 }
 

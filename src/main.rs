@@ -1,13 +1,20 @@
 //! The command line: flags in, library calls, text out.
 
+mod cat;
+mod check;
+mod clean;
 mod destination;
 mod failure;
+mod infer;
 mod inputs;
+mod inspect;
 mod rules;
 mod run;
+mod schema;
 mod size;
 mod summary;
 mod terminal;
+mod upload;
 
 use std::process::ExitCode;
 
@@ -28,11 +35,23 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Inspect(inspect::Args),
+    Cat(cat::Args),
+    Infer(infer::Args),
+    Check(check::Args),
+    Schema(schema::Args),
+    Clean(clean::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Cat(args) => cat::run(args),
+        Command::Infer(args) => infer::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Schema(args) => schema::run(args),
+        Command::Clean(args) => clean::run(args),
     };
     outcome.unwrap_or_else(|failure| failure.report())
 }

@@ -19,6 +19,10 @@ pub fn print(report: &Report, out: &str, quiet: bool) {
         print_problems(report, "Warnings", |code| code.status() != Status::Held && !matches!(code, Code::InvalidCells));
     }
     print_problems(report, "Held", |code| code.status() == Status::Held);
+    report
+        .problems
+        .iter()
+        .for_each(|problem| tell(format_args!("\n{}", coloured(Status::Held, printable(&problem.message)))));
     if !quiet {
         print_verdict(report, &out);
     }

@@ -5,8 +5,9 @@ use std::io;
 use serde::{Deserialize, Serialize};
 use trommel_engine::{Counts, Covered, Reading, Stretch};
 use trommel_formats::{Error, Start};
+use trommel_report::Code;
 
-use crate::{Scratch, Upload, Worker, scratch::Piece, sink::Spooled};
+use crate::{Scratch, Worker, scratch::Piece, sink::Spooled};
 
 /// A range and what is assumed of it. A repair assumes something else, and so is another job.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,24 +29,24 @@ pub struct ChunkResult {
 
 impl Worker<'_> {
     pub(crate) fn chunk(&mut self, job: &ChunkJob, scratch: &mut Scratch) -> io::Result<ChunkResult> {
-        let Upload { source, object, .. } = &self.load.uploads[job.upload];
-        let plan = match self.last_plan.take().filter(|(upload, _)| *upload == job.upload) {
-            Some((_, plan)) => plan,
-            None => match self.plan(source, "", &self.inputs.stored(object)) {
-                Ok(plan) => plan,
-                // It opened before, so it has since changed or gone.
-                Err(mut report) => {
-                    let (Start::At(start) | Start::Near(start)) = job.stretch.start;
-                    let problem = report.problems.remove(0);
-                    let counts = Err(Error::new(problem.code, problem.message));
-                    return Ok(ChunkResult {
-                        job: job.clone(),
-                        covered: Covered { start, end: start },
-                        counts,
-                        pieces: Vec::new(),
-                    });
-                }
-            },
+        let known = self.last_plan.take().filter(|(upload, _)| *upload == job.upload);
+        let plan = match known.map_or_else(|| self.plan_lines(&self.load.uploads[job.upload]), |(_, plan)| Ok(plan)) {
+            Ok(plan) => plan,
+            // It opened before, so it has since changed or gone.
+            Err(report) => {
+                let (Start::At(start) | Start::Near(start)) = job.stretch.start;
+                let problem = report.and_then(|report| report.problems.into_iter().next());
+                let counts = Err(Error::new(
+                    Code::Unreadable,
+                    problem.map_or("it no longer opens".into(), |problem| problem.message),
+                ));
+                return Ok(ChunkResult {
+                    job: job.clone(),
+                    covered: Covered { start, end: start },
+                    counts,
+                    pieces: Vec::new(),
+                });
+            }
         };
         let mut sink = Spooled::new(self.program, &self.load.options, scratch);
         let (covered, counts) = self.clean(&plan, job.stretch, &job.readings, self.threads, &mut sink)?;

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use trommel_formats::Content;
 use trommel_transport::{Object, Store, is_outage};
 
-use crate::Progress;
+use crate::{Progress, Upload};
 
 /// Readers of formats turn every error into "unreadable". An outage must not hold a good file, so it is noted here,
 /// and fails the job instead.
@@ -47,6 +47,13 @@ impl Inputs {
             self.outage.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(outage);
         }
         error
+    }
+}
+
+impl Upload {
+    /// Its bytes, for a look at it outside a load.
+    pub fn content(&self, store: Arc<dyn Store>) -> Arc<dyn Content> {
+        Inputs::new(store, Arc::new(drop)).stored(&self.object)
     }
 }
 

@@ -1,10 +1,12 @@
 //! The open job: matches each of its uploads to the rules, and cleans all that are not to be cut.
 
-use std::{io, ops::Range, sync::Arc};
+use std::{io, ops::Range};
+
+mod upload;
 
 use serde::{Deserialize, Serialize};
-use trommel_engine::{Plan, Stretch, ordered, write::Segment};
-use trommel_formats::{Content, Error};
+use trommel_engine::{Account, Counts, ordered, write::Segment};
+use trommel_formats::Error;
 use trommel_report::{DatasetReport, Status, Tally};
 
 use crate::{
@@ -41,8 +43,11 @@ pub(crate) struct Closed {
 }
 
 impl Closed {
-    pub fn new(report: DatasetReport, table: usize, tally: Tally) -> Self {
-        Self { loaded: (report.status != Status::Held).then_some((table, tally)), report }
+    /// `parts` has the number of data records in each part of the same text.
+    pub fn new(account: Account, counts: Counts, parts: &[u64], worker: &Worker<'_>) -> Self {
+        let table = account.table;
+        let report = account.close(&worker.program.rules, &counts, parts, worker.load.options.strict);
+        Self { loaded: (report.status != Status::Held).then_some((table, counts.tally)), report }
     }
 
     pub fn held(report: DatasetReport) -> Self {
@@ -111,7 +116,7 @@ impl Worker<'_> {
         let chunk_size =
             self.load.options.chunk_size.filter(|size| object.size > *size && !self.program.rules.ignores(source));
         let Some(chunk_size) = chunk_size else { return Ok(None) };
-        let Ok(plan) = self.plan(source, "", &self.inputs.stored(object)) else { return Ok(None) };
+        let Ok(plan) = self.plan_lines(&self.load.uploads[upload]) else { return Ok(None) };
         let Some(extent) = plan.layout.extent().filter(|extent| !extent.is_empty()) else { return Ok(None) };
         let preamble = self.clean_preamble(&plan, sink)?;
         Ok(Some(Cut::new(upload, plan, preamble, extent.end, chunk_size)))
@@ -138,54 +143,5 @@ impl Worker<'_> {
         }
         steps.push(Step::Done(all, sink.seal()));
         steps
-    }
-
-    fn clean_upload<S: Sink>(
-        &self,
-        Upload { source, .. }: &Upload,
-        content: impl FnOnce() -> io::Result<Arc<dyn Content>>,
-        threads: usize,
-        sink: &mut S,
-    ) -> Result<Found, S::Error> {
-        if self.program.rules.ignores(source) {
-            return Ok(Found { datasets: Vec::new(), ignored: vec![source.clone()] });
-        }
-        let unread = |error: io::Error| Box::new(DatasetReport::unread(source, "", Error::from(error).into()));
-        let closed = match content().map_err(unread).and_then(|content| self.plan(source, "", &content)) {
-            Ok(plan) => self.clean_dataset(plan, threads, sink)?,
-            Err(report) => Closed::held(*report),
-        };
-        Ok(Found { datasets: vec![closed], ignored: Vec::new() })
-    }
-
-    /// Guesses the readings, and cleans the dataset again if its votes prove the guess wrong.
-    fn clean_dataset<S: Sink>(&self, plan: Plan<'_>, threads: usize, sink: &mut S) -> Result<Closed, S::Error> {
-        let mark = sink.mark();
-        let mut readings = plan.guess.clone();
-        let counts = loop {
-            let mut counts = self.clean_preamble(&plan, sink)?;
-            match self.clean(&plan, Stretch::whole(&plan.layout), &readings, threads, sink)?.1 {
-                Ok(body) => counts.merge(&body, 0),
-                Err(error) => {
-                    return sink.undo(mark, Undo::Everything).map(|()| Closed::broken(&plan.account.report, error));
-                }
-            }
-            let settled = plan.account.election.settle(&counts.votes);
-            if counts.are_indifferent(&readings, &settled) {
-                break counts;
-            }
-            sink.undo(mark, Undo::Everything)?;
-            readings = settled;
-        };
-        let table = plan.account.table;
-        let closed = Closed::new(
-            plan.account.close(&self.program.rules, &counts, self.load.options.strict),
-            table,
-            counts.tally,
-        );
-        if closed.loaded.is_none() {
-            sink.undo(mark, Undo::Rows)?;
-        }
-        Ok(closed)
     }
 }

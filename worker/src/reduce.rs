@@ -11,8 +11,8 @@ use trommel_engine::{
     shift_lines,
     write::{Schema, Segment},
 };
-use trommel_report::{FileReport, Report, Status, TableReport, Tally, Timing};
-use trommel_rules::Lineage;
+use trommel_report::{Code, FileReport, Problem, Report, Status, TableReport, Tally, Timing};
+use trommel_rules::{Lineage, RuleSet};
 use trommel_transport::{Extent, Location, Part, Store};
 
 use crate::{
@@ -50,7 +50,17 @@ impl Worker<'_> {
         let (chunks, repairs) = state.chunks_and_repairs();
         let (Found { datasets, ignored }, mut pieces) = self.gather(state, scratch)?;
         let (rules, options) = (&self.program.rules, &self.load.options);
-        let status = datasets.iter().map(|closed| closed.report.status).max().unwrap_or_default();
+        let is_missing =
+            |set: &&RuleSet| set.required && datasets.iter().all(|closed| closed.report.rule_set != set.name);
+        let missing = rules.rule_sets.iter().filter(is_missing).filter_map(|set| set.name.as_ref());
+        let problems: Vec<Problem> = missing
+            .map(|name| Problem::new(Code::Missing, format!("rule set {name} is `required`, and got no dataset")))
+            .collect();
+        let statuses = datasets
+            .iter()
+            .map(|closed| closed.report.status)
+            .chain(problems.iter().map(|problem| problem.code.status()));
+        let status = statuses.max().unwrap_or_default();
         let is_void = options.strict && status == Status::Held;
         let mut tallies: Vec<Tally> = rules.tables.iter().map(|table| Tally::new(table.columns.len())).collect();
         for (table, tally) in datasets.iter().filter_map(|closed| closed.loaded.as_ref()).filter(|_| !is_void) {
@@ -67,6 +77,7 @@ impl Worker<'_> {
                 .any(|table| table.lineage.contains(&Lineage::LoadId))
                 .then(|| self.load.id.clone()),
             ignored,
+            problems,
             tables: BTreeMap::new(),
             datasets: datasets.into_iter().map(|closed| closed.report).collect(),
             files: Vec::new(),
@@ -114,9 +125,7 @@ impl Worker<'_> {
                         Closed::broken(&cut.account.report, error)
                     }
                     Survey::Proven(results, counts) => {
-                        let table = cut.account.table;
-                        let report = cut.account.close(&self.program.rules, &counts, self.load.options.strict);
-                        let closed = Closed::new(report, table, counts.tally);
+                        let closed = Closed::new(cut.account, counts, &[], self);
                         for (result, shift) in results {
                             for piece in
                                 result.pieces.iter().filter(|piece| closed.loaded.is_some() || !piece.stream.is_table())

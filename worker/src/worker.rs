@@ -1,11 +1,11 @@
 use std::{io, sync::Arc};
 
-use trommel_engine::{Origin, Plan, Program, match_dataset};
-use trommel_formats::Content;
+use trommel_engine::{Plan, Program};
+use trommel_formats::{Dataset, Error};
 use trommel_report::DatasetReport;
 use trommel_transport::Store;
 
-use crate::{Job, JobResult, Load, Scratch, input::Inputs};
+use crate::{Job, JobResult, Load, Scratch, Upload, input::Inputs};
 
 /// Told of each run of input bytes that is read. Some are read twice.
 pub type Progress = Arc<dyn Fn(u64) + Send + Sync>;
@@ -40,15 +40,17 @@ impl<'a> Worker<'a> {
         self.inputs.check().and(result)
     }
 
-    /// On failure, gives the report of the held dataset.
-    pub(crate) fn plan(
+    /// The plan of an upload that is one dataset of lines, and so can be cut. If it is not, gives its report, if any.
+    pub(crate) fn plan_lines(
         &self,
-        source: &str,
-        dataset: &str,
-        content: &Arc<dyn Content>,
-    ) -> Result<Plan<'a>, Box<DatasetReport>> {
-        let found = match_dataset(&self.program.rules, source, dataset, content)?;
-        let plan = Plan::new(self.program, Origin { source, dataset, load_id: &self.load.id }, found);
-        plan.map_err(|error| Box::new(DatasetReport::unread(source, dataset, error.into())))
+        Upload { source, object, .. }: &Upload,
+    ) -> Result<Plan<'a>, Option<Box<DatasetReport>>> {
+        let unread = |error: Error| Some(Box::new(DatasetReport::unread(source, "", error.into())));
+        let dataset =
+            Dataset::of_lines(self.inputs.stored(object), &self.program.rules.read).map_err(unread)?.ok_or(None)?;
+        match <[_; 1]>::try_from(self.program.plan(source, &dataset, &self.load.id)) {
+            Ok([planned]) => planned.map_err(Some),
+            Err(_) => Err(None),
+        }
     }
 }

@@ -1,15 +1,18 @@
 //! Cleans batches: each record becomes a row, a reject or a skip, and each invalid cell a loss.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
-use trommel_formats::{Batch, Cell, Fate, is_totals_label};
+use trommel_formats::{Batch, Cell, Fate, Kind, is_totals_label, totals_fate};
 use trommel_report::{Fault, Reason, Tally};
-use trommel_rules::{OnInvalid, Totals};
+use trommel_rules::OnInvalid;
 
 use crate::{
     Plan, Reading, Votes,
     coercer::{Finding, Pass},
     grid::Grid,
     plan::Source,
+    steps::Bench,
     votes::Ballot,
     write::Rows,
 };
@@ -49,8 +52,9 @@ pub struct Cleaner<'a> {
     pub cleaned: Cleaned,
     grid: Grid,
     findings: Vec<Finding>,
-    /// Each column's votes and nulls after this batch. They count only once the batch has no totals rows.
-    pending: Vec<(Votes, u64)>,
+    /// Each column's nulls in this batch.
+    nulls: Vec<u64>,
+    bench: Bench,
     scratch: String,
 }
 
@@ -63,13 +67,14 @@ impl<'a> Plan<'a> {
             cleaned: Cleaned { rows, rejects: Vec::new(), losses: Vec::new(), counts: self.no_counts() },
             grid: Grid { cells: Vec::new(), width: self.sources.len() },
             findings: Vec::new(),
-            pending: Vec::new(),
+            nulls: Vec::new(),
+            bench: Bench::default(),
             scratch: String::new(),
         }
     }
 
     pub fn no_counts(&self) -> Counts {
-        let columns = self.coercers().len();
+        let columns = self.coercers.len();
         Counts { tally: Tally::new(columns), votes: vec![Votes::default(); columns] }
     }
 
@@ -91,12 +96,14 @@ impl Cleaner<'_> {
     pub fn clean(&mut self, batch: &mut Batch) {
         self.cleaned.counts.tally.records += batch.records() as u64;
         self.coerce(batch);
-        if self.set_totals_aside(batch) {
+        if self.sift(batch) {
+            // Which rows are left may depend on the guess, and the votes must not.
+            let votes = self.cleaned.counts.votes.clone();
             self.coerce(batch);
+            self.cleaned.counts.votes = votes;
         }
-        let Counts { tally, votes } = &mut self.cleaned.counts;
-        for ((tally, votes), (cast, nulls)) in tally.columns.iter_mut().zip(votes).zip(&self.pending) {
-            (tally.cells, tally.nulls, *votes) = (tally.cells + batch.rows.len() as u64, tally.nulls + nulls, *cast);
+        for (tally, nulls) in self.cleaned.counts.tally.columns.iter_mut().zip(&self.nulls) {
+            (tally.cells, tally.nulls) = (tally.cells + batch.rows.len() as u64, tally.nulls + nulls);
         }
         self.note_hints(batch);
         self.log_losses(batch);
@@ -124,6 +131,7 @@ impl Cleaner<'_> {
                     let value = batch.text.push(value.as_bytes());
                     cells.for_each(|cell| *cell = value);
                 }
+                Source::Steps(..) => {}
                 Source::Line => {
                     let mut digits = itoa::Buffer::new();
                     cells
@@ -137,38 +145,89 @@ impl Cleaner<'_> {
     fn coerce(&mut self, batch: &mut Batch) {
         self.gather(batch);
         self.findings.clear();
-        self.pending.clear();
-        for (column, coercer) in self.plan.coercers().iter().enumerate() {
+        self.nulls.clear();
+        for (column, coercer) in self.plan.coercers.iter().enumerate() {
             let declared = self.plan.account.election.0[column].declared;
             let ballot = Ballot { declared, reading: self.readings[column], votes: self.cleaned.counts.votes[column] };
             let (findings, scratch) = (&mut self.findings, &mut self.scratch);
             let mut pass = Pass { text: &mut batch.text, column, ballot, nulls: 0, findings, scratch };
-            if !matches!(&self.plan.sources[column], Source::Fixed(value) if !value.is_empty()) {
-                coercer.coerce(self.grid.column_mut(column), &mut pass);
+            match &self.plan.sources[column] {
+                Source::Fixed(value) if !value.is_empty() => {}
+                Source::Steps(steps, fields) => {
+                    let (cells, width) = (&batch.cells, batch.width);
+                    let inputs = move |row: usize| fields.iter().map(move |field| cells[row * width + field]);
+                    let mut failures = Vec::new();
+                    for (row, cell) in self.grid.column_mut(column).enumerate() {
+                        *cell = steps
+                            .apply(inputs(row), coercer, pass.text, &mut pass.ballot, &mut self.bench)
+                            .unwrap_or_else(|fault| {
+                                failures.push((row, fault));
+                                pass.text.push(b"#").of_kind(Kind::Error)
+                            });
+                    }
+                    let first = pass.findings.len();
+                    coercer.coerce(self.grid.column_mut(column), &mut pass);
+                    // What is logged is what the file said, not what the steps made of it.
+                    for Finding { row, invalid, .. } in &mut pass.findings[first..] {
+                        let Some((fault, cell)) = invalid else { continue };
+                        *fault = failures
+                            .binary_search_by_key(row, |(row, _)| *row)
+                            .map_or(*fault, |found| failures[found].1);
+                        let written: Vec<Cell> = inputs(*row).collect();
+                        *cell = if let [only] = written[..] {
+                            only
+                        } else {
+                            pass.text.push(pass.text.as_csv(&written).as_bytes())
+                        };
+                    }
+                }
+                _ => coercer.coerce(self.grid.column_mut(column), &mut pass),
             }
-            self.pending.push((pass.ballot.votes, pass.nulls));
+            self.cleaned.counts.votes[column] = pass.ballot.votes;
+            self.nulls.push(pass.nulls);
         }
         self.findings.sort_by_key(|finding| finding.row);
     }
 
-    /// Takes out the rows that have a label such as Total where a typed value belongs, and says whether there were any.
-    fn set_totals_aside(&mut self, batch: &mut Batch) -> bool {
-        let fate = match self.plan.layout.read.totals {
-            Some(Totals::Keep) => return false,
-            Some(Totals::Skip) => Fate::Skipped,
-            Some(Totals::Reject) | None => Fate::Rejected(Reason::TotalsRow),
-        };
-        let is_label = |(fault, cell): (Fault, Cell)| fault.is_misfit() && is_totals_label(&batch.text.str(cell));
-        let labelled = self.findings.iter().filter(|finding| finding.invalid.is_some_and(is_label));
-        let totals: Vec<usize> = labelled.map(|finding| finding.row).collect();
-        if !totals.is_empty() {
-            batch.sift(|_, row, _| totals.binary_search(&row).ok().map(|_| fate));
+    /// Takes out the rows that a filter drops, and those with a label such as Total where a typed value belongs.
+    /// Says whether there were any.
+    fn sift(&mut self, batch: &mut Batch) -> bool {
+        let mut fates = BTreeMap::new();
+        for (filter, field) in &self.plan.filters {
+            for row in 0..batch.rows.len() {
+                let of_row = &self.findings[self.findings.partition_point(|finding| finding.row < row)..];
+                let invalid = of_row
+                    .iter()
+                    .take_while(|finding| finding.row == row)
+                    .find(|finding| Some(finding.column) == filter.column);
+                let cell = match (filter.column, invalid.and_then(|finding| finding.invalid)) {
+                    (Some(column), None) => self.grid.cells[row * self.grid.width + column],
+                    (_, Some((_, written))) => batch.text.trimmed(written),
+                    (None, None) => batch.text.trimmed(field.map_or(Cell::NULL, |field| batch.row(row)[field])),
+                };
+                let cell = batch.text.unescaped(cell);
+                if !filter.keeps(batch.text.bytes(cell)) {
+                    fates.insert(row, Fate::Skipped);
+                }
+            }
         }
-        !totals.is_empty()
+        self.cleaned.counts.tally.filtered += fates.len() as u64;
+        if let Some(fate) = totals_fate(self.plan.layout.read.totals) {
+            let is_label = |(fault, cell): (Fault, Cell)| fault.is_misfit() && is_totals_label(&batch.text.str(cell));
+            self.findings
+                .iter()
+                .filter(|finding| finding.invalid.is_some_and(is_label))
+                .for_each(|finding| _ = fates.entry(finding.row).or_insert(fate));
+        }
+        if !fates.is_empty() {
+            batch.sift(|_, row, _| fates.get(&row).copied());
+        }
+        !fates.is_empty()
     }
 
     fn note_hints(&mut self, batch: &Batch) {
         let tally = &mut self.cleaned.counts.tally;
+        tally.last_line = batch.last_line.clone().or(tally.last_line.take());
         batch.rescued.iter().for_each(|line| tally.rescued_quotes.add(*line));
         batch.suspect.iter().for_each(|line| tally.suspect_quotes.add(*line));
         if !self.plan.beyond_header.is_empty() {
@@ -194,7 +253,7 @@ impl Cleaner<'_> {
             let (line, value) = (batch.rows[*row].line, batch.text.str(*cell));
             log_cuts_before(line, losses);
             tally.columns[*column].add_invalid(*fault, line, &value);
-            logs.loss(losses, line, &self.plan.coercers()[*column].column.name, *fault, &value);
+            logs.loss(losses, line, &self.plan.coercers[*column].column.name, *fault, &value);
         }
         log_cuts_before(u64::MAX, losses);
     }
@@ -204,20 +263,25 @@ impl Cleaner<'_> {
         self.findings.dedup_by_key(|finding| finding.row);
         self.grid.remove(self.findings.iter().map(|finding| finding.row));
         let by_cell = self.findings.iter().map(|finding| {
-            let is_by_rule = self.plan.coercers()[finding.column].column.on_invalid == OnInvalid::Reject;
+            let is_by_rule = self.plan.coercers[finding.column].column.on_invalid == OnInvalid::Reject;
             let reason =
                 if is_by_rule && finding.invalid.is_some() { Reason::InvalidCell } else { Reason::NullNotAllowed };
-            (batch.rows[finding.row], Fate::Rejected(reason))
+            (batch.rows[finding.row], Fate::Rejected(reason), batch.row(finding.row))
         });
-        let mut asides: Vec<_> = batch.asides.iter().map(|aside| (aside.row, aside.fate)).chain(by_cell).collect();
-        asides.sort_by_key(|(row, _)| row.line);
+        let mut asides: Vec<_> = batch
+            .asides
+            .iter()
+            .map(|aside| (aside.row, aside.fate, &batch.loose_cells[aside.cells.clone()]))
+            .chain(by_cell)
+            .collect();
+        asides.sort_by_key(|(row, ..)| row.line);
         let Cleaned { rejects, counts: Counts { tally, .. }, .. } = &mut self.cleaned;
-        for (row, fate) in asides {
+        for (row, fate, cells) in asides {
             match fate {
                 Fate::Skipped => tally.skipped += 1,
                 Fate::Rejected(reason) => {
                     tally.rejects.entry(reason).or_default().add(row.line);
-                    self.plan.logs.reject(rejects, row.line, reason, &batch.text.str(row.raw));
+                    self.plan.logs.reject(rejects, row.line, reason, &batch.written(row, cells));
                 }
             }
         }

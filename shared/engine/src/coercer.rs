@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::HashSet};
 
 use regex::Regex;
-use trommel_formats::{Cell, Text};
+use trommel_formats::{Cell, Kind, Text};
 use trommel_report::Fault;
 use trommel_rules::{Column, ColumnType, OnInvalid, ReadSettings};
 
@@ -12,7 +12,7 @@ use crate::{
     votes::{Ballot, Franchise, Question, Side},
 };
 
-const NULL_WORDS: [&str; 18] = [
+pub(crate) const NULL_WORDS: [&str; 18] = [
     "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN", "<NA>", "N/A", "NA", "NULL",
     "NaN", "n/a", "nan", "null", r"\N",
 ];
@@ -84,14 +84,18 @@ pub(crate) struct Pass<'a> {
 pub(crate) struct Coercer {
     pub column: Column,
     kind: Type,
+    /// The same without `formats`, for dates that a format or the rules have written in ISO 8601.
+    unformatted: Option<Temporal>,
     nulls: Vec<String>,
+    /// For each first byte, the lengths (modulo 64) of the null words that start with it.
+    null_lengths: Box<[u64; 256]>,
     /// These four are canonical text.
     default: Option<String>,
     min: Option<String>,
     max: Option<String>,
     values: Option<HashSet<String>>,
     pattern: Option<Regex>,
-    /// Whether the type alone decides what is valid and null.
+    /// Whether the type alone decides what is valid.
     is_plain: bool,
 }
 
@@ -104,13 +108,23 @@ impl Coercer {
         if let Type::Enum(values) = &kind {
             nulls.retain(|word| !values.has_exactly(word));
         }
+        let mut null_lengths = Box::new([0; 256]);
+        nulls
+            .iter()
+            .filter(|word| !word.is_empty())
+            .for_each(|word| null_lengths[usize::from(word.as_bytes()[0])] |= 1 << (word.len() % 64));
+        let unformatted = (!column.formats.is_empty())
+            .then(|| Temporal::new(&Column { formats: Vec::new(), ..column.clone() }, resolution));
+        let unformatted = unformatted.transpose()?;
         let pattern = |pattern: &String| Regex::new(pattern).and_then(|_| Regex::new(&format!("^(?:{pattern})$")));
         let pattern =
             column.pattern.as_ref().map(pattern).transpose().map_err(|cause| format!("`pattern`: {cause}"))?;
         let mut coercer = Self {
             column: column.clone(),
             kind,
+            unformatted,
             nulls,
+            null_lengths,
             default: None,
             min: None,
             max: None,
@@ -129,7 +143,6 @@ impl Coercer {
         }
         coercer.is_plain = [&min, &max, &column.pattern].iter().all(|key| key.is_none())
             && values.is_none()
-            && column.nulls.is_none()
             && column.max_length.is_none();
         (coercer.min, coercer.max, coercer.values) = (min, max, values);
         let default = column.default.as_ref().map(|default| coercer.literal(default));
@@ -149,15 +162,13 @@ impl Coercer {
 
     /// The rules may write a value as the output would, or in the column's own `formats`.
     fn canonical(&self, value: &str) -> Result<String, String> {
-        let parse = |kind: &Type| {
-            let mut out = String::new();
-            let mut ballot =
-                Ballot { declared: self.column.kind.is_number().then_some(Side::First), ..Ballot::default() };
-            with_type!(kind, kind => kind.parse(value, &mut ballot, &mut out)).map(|()| out)
-        };
-        let unformatted = || Type::new(&Column { formats: Vec::new(), ..self.column.clone() }, 1);
-        let parsed = parse(&self.kind).or_else(|fault| unformatted().map_or(Err(fault), |kind| parse(&kind)));
-        parsed.map_err(|fault| format!("{value:?} {}", fault.advice()))
+        let mut ballot = if self.column.kind.is_number() { Ballot::for_typed() } else { Ballot::default() };
+        let mut out = String::new();
+        let parsed = with_type!(&self.kind, kind => kind.parse(value, &mut ballot, &mut out));
+        let parsed = parsed.or_else(|fault| {
+            self.unformatted.as_ref().map_or(Err(fault), |kind| kind.parse(value, &mut ballot, &mut out))
+        });
+        parsed.map(|()| out).map_err(|fault| format!("{value:?} {}", fault.advice()))
     }
 
     /// `delimiter` is the dataset's: a `;` is there because commas are taken, so it leaves nothing to assume.
@@ -183,27 +194,58 @@ impl Coercer {
         if !self.is_plain {
             return cells.enumerate().for_each(|(row, cell)| *cell = self.coerce_one(kind, row, *cell, pass));
         }
-        let (in_bulk, mut votes_for_point) = (pass.ballot.counts_points_in_bulk(), 0);
+        // The usual null words fit no type's quick path, but a column's own may.
+        let has_own_nulls = self.column.nulls.is_some();
+        let (in_bulk, mut votes_for_point) = (pass.ballot.counts_points_in_bulk() && !has_own_nulls, 0);
+        let mut as_typed = Ballot::for_typed();
         for (row, cell) in cells.enumerate() {
             if in_bulk && kind.is_vote_for_point(pass.text, *cell) {
-                votes_for_point += 1;
+                votes_for_point += u64::from(!cell.is_typed());
                 continue;
             }
-            *cell = kind.quick(pass.text, *cell, &mut pass.ballot).unwrap_or_else(|| {
+            let quick = if cell.is_typed() {
+                let is_sound = matches!(cell.kind(), Kind::Number | Kind::Moment) && !has_own_nulls;
+                is_sound.then(|| kind.quick(pass.text, *cell, &mut as_typed)).flatten()
+            } else if has_own_nulls && self.may_be_null(pass.text, *cell) {
+                None
+            } else {
+                kind.quick(pass.text, *cell, &mut pass.ballot)
+            };
+            *cell = quick.unwrap_or_else(|| {
                 std::hint::cold_path();
                 self.coerce_one(kind, row, *cell, pass)
             });
         }
         pass.ballot.add_votes_for_point(votes_for_point);
+        pass.ballot.votes.above_one |= as_typed.votes.above_one;
+    }
+
+    #[inline]
+    fn may_be_null(&self, text: &mut Text, cell: Cell) -> bool {
+        let trimmed = text.trimmed(cell);
+        self.is_like_null(text.bytes(trimmed)) || trimmed.len() != cell.len()
+    }
+
+    #[inline]
+    fn is_like_null(&self, value: &[u8]) -> bool {
+        value.first().is_none_or(|first| self.null_lengths[usize::from(*first)] >> (value.len() % 64) & 1 == 1)
+    }
+
+    pub fn is_null(&self, value: &[u8]) -> bool {
+        value.is_empty() || self.is_like_null(value) && self.nulls.iter().any(|word| word.as_bytes() == value)
     }
 
     #[inline(never)]
     fn coerce_one(&self, kind: &impl ValueType, row: usize, written: Cell, pass: &mut Pass<'_>) -> Cell {
-        let invalid = match self.value(kind, written, pass) {
-            Ok(Some(value)) => return value,
-            Ok(None) => None,
-            Err(fault) => Some((fault, written)),
-        };
+        match self.value(kind, written, pass) {
+            Ok(Some(value)) => value,
+            Ok(None) => self.without_value(row, None, pass),
+            Err(fault) => self.without_value(row, Some((fault, written)), pass),
+        }
+    }
+
+    /// What takes the place of a cell that is invalid, or else null.
+    fn without_value(&self, row: usize, invalid: Option<(Fault, Cell)>, pass: &mut Pass<'_>) -> Cell {
         pass.nulls += u64::from(invalid.is_none());
         let takes_default = invalid.is_none() || self.column.on_invalid == OnInvalid::Default;
         let default = self.default.as_ref().filter(|_| takes_default);
@@ -220,18 +262,29 @@ impl Coercer {
         let Pass { text, ballot, scratch, .. } = pass;
         let cell = if self.column.trim { text.trimmed(written) } else { written };
         let cell = text.unescaped(cell);
-        if cell.is_empty() || self.nulls.iter().any(|word| word.as_bytes() == text.bytes(cell)) {
+        if self.is_null(text.bytes(cell)) {
             return Ok(None);
         }
-        let is_untried = !self.is_plain || cell.len() != written.len();
-        let value = match is_untried.then(|| kind.quick(text, cell, ballot)).flatten() {
+        let mut as_typed = Ballot::for_typed();
+        let used = match written.kind() {
+            Kind::Error => return Err(Fault::ErrorCell),
+            Kind::Rounded if self.column.kind == ColumnType::Int => return Err(Fault::NotInt),
+            Kind::Number | Kind::Rounded | Kind::Moment => &mut as_typed,
+            Kind::Text | Kind::Quoted | Kind::Escaped => &mut *ballot,
+        };
+        let unformatted = self.unformatted.as_ref().filter(|_| written.kind() == Kind::Moment);
+        let value = match unformatted.map_or_else(|| kind.quick(text, cell, used), |_| None) {
             Some(value) => value,
             None => {
                 scratch.clear();
-                kind.parse(&text.str(cell), ballot, scratch)?;
+                match unformatted {
+                    Some(kind) => kind.parse(&text.str(cell), used, scratch)?,
+                    None => kind.parse(&text.str(cell), used, scratch)?,
+                }
                 text.push(scratch.as_bytes())
             }
         };
+        ballot.votes.above_one |= as_typed.votes.above_one;
         if !self.is_plain {
             self.check(&text.str(cell), &text.str(value))?;
         }

@@ -4,25 +4,35 @@
 //! Rules compile into a [`Program`]. Matching a dataset against it gives a [`Plan`], which cleans any stretch of the
 //! dataset into [`Cleaned`] blocks.
 
+mod account;
 mod cleaner;
 mod coercer;
+mod filter;
 mod grid;
+pub mod infer;
 mod logs;
 mod matching;
+mod miss;
 mod pipeline;
 mod plan;
 mod program;
+mod steps;
 mod stretch;
+pub mod tidy;
+mod transcript;
 mod types;
+mod unruled;
 mod votes;
 pub mod write;
 
+pub use account::Account;
 pub use cleaner::{Cleaned, Cleaner, Counts};
 pub use grid::Grid;
 pub use logs::shift_lines;
-pub use matching::{Match, match_dataset};
 pub use pipeline::ordered;
-pub use plan::{Account, Origin, Plan};
+pub use plan::{Plan, Planned, join};
 pub use program::Program;
 pub use stretch::{Consumer, Covered, Stretch};
+pub use transcript::{Omitted, transcribe};
+pub use unruled::Unruled;
 pub use votes::{Election, Reading, Votes};

@@ -2,7 +2,7 @@
 
 use trommel_report::{Fault, Reason};
 
-use crate::{Origin, write::push_json_string};
+use crate::write::push_json_string;
 
 const LINE_KEY: &[u8] = b",\"line\":";
 
@@ -12,11 +12,11 @@ pub(crate) struct Logs {
 }
 
 impl Logs {
-    pub fn new(origin: Origin<'_>) -> Self {
+    pub fn new(source: &str, dataset: &str) -> Self {
         let mut opening = b"{\"source\":".to_vec();
-        push_json_string(&mut opening, origin.source.as_bytes());
+        push_json_string(&mut opening, source.as_bytes());
         opening.extend_from_slice(b",\"dataset\":");
-        push_json_string(&mut opening, origin.dataset.as_bytes());
+        push_json_string(&mut opening, dataset.as_bytes());
         opening.extend_from_slice(LINE_KEY);
         Self { opening }
     }

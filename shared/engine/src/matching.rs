@@ -1,186 +1,316 @@
-//! Finds the one rule set that a dataset satisfies, and the header by which it does.
+//! Finds the rule sets that a dataset satisfies, and the headers by which it does.
+//!
+//! Exactly one must match each part of it. Most datasets have one part, the whole.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use trommel_formats::{Content, Error, Head};
-use trommel_report::{Code, DatasetReport, Problem, ReadReport};
-use trommel_rules::{Binding, Candidates, Header, Mismatch, Rules};
+use trommel_formats::{Dataset, Error, Head, Part};
+use trommel_report::{Code, Problem, ReadReport};
+use trommel_rules::{Binding, Candidates, Header, Mismatch, ReadSettings, Rules};
+
+use crate::miss::Miss;
 
 /// A dataset read as one rule set says, with the header that satisfies it.
-pub struct Match {
+pub(crate) struct Match {
     pub rule_set: usize,
     pub head: Arc<Head>,
     /// The header's row in `head`, if there is one.
     pub choice: Option<usize>,
+    /// With any fields that it takes from a `parent`.
     pub header: Header,
     pub binding: Binding,
+    pub part: Option<Part>,
+    /// For each of those fields, its place in the parent's records.
+    pub parent_fields: Vec<usize>,
 }
 
-/// On failure, gives the report of the held dataset.
-pub fn match_dataset(
-    rules: &Rules,
-    source: &str,
-    dataset: &str,
-    content: &Arc<dyn Content>,
-) -> Result<Match, Box<DatasetReport>> {
-    let path = if dataset.is_empty() { source.to_owned() } else { format!("{source}/{dataset}") };
-    let mut search = Search { rules, content, matches: Vec::new(), nearest: None, is_claimed: false, error: None };
-    rules.declared_for(&[source, &path]).iter().for_each(|candidates| search.read_for(candidates));
-    if search.matches.is_empty() && !search.is_claimed {
-        rules.plain().iter().for_each(|candidates| search.read_for(candidates));
+/// A part that yields no rows: why, unless it is simply empty, and how it was read.
+pub(crate) struct Unmatched(pub Option<Problem>, pub ReadReport);
+
+/// Each part of the dataset, by its name. The whole has none.
+pub(crate) type Outcomes = Vec<(String, Result<Match, Unmatched>)>;
+
+/// What rule sets compete for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Selection {
+    Whole,
+    Lines(String),
+    Records(String),
+}
+
+pub(crate) fn match_dataset(rules: &Rules, paths: &[&str], dataset: &Dataset) -> Outcomes {
+    let mut search = Search {
+        rules,
+        dataset,
+        matches: Vec::new(),
+        claims: BTreeMap::new(),
+        nearest: None,
+        error: None,
+        empty: None,
+    };
+    search.read_for_all(&rules.declared_for(paths));
+    // A rule set that names a list inside the records leaves the records themselves to the tables.
+    let is_taken = |selection: &Selection| !matches!(selection, Selection::Records(_));
+    if !search.matches.iter().map(|(selection, _)| selection).chain(search.claims.keys()).any(is_taken) {
+        search.read_for_all(&rules.plain());
     }
-    search
-        .conclude()
-        .map_err(|(problem, read)| Box::new(DatasetReport { read, ..DatasetReport::unread(source, dataset, problem) }))
+    search.conclude()
 }
 
 struct Search<'a> {
     rules: &'a Rules,
-    content: &'a Arc<dyn Content>,
-    matches: Vec<Match>,
+    dataset: &'a Dataset,
+    matches: Vec<(Selection, Match)>,
+    /// The parts that meet some rule set's `match` and miss the rest. They must not load without its settings.
+    claims: BTreeMap<Selection, Miss>,
     nearest: Option<Miss>,
-    /// Whether the dataset meets some rule set's `match`. It must not then load without that rule set's settings.
-    is_claimed: bool,
     error: Option<Error>,
+    /// How it was read, if it is a list with nothing in it.
+    empty: Option<ReadReport>,
 }
 
-struct Miss {
-    rule_set: usize,
-    mismatch: Mismatch,
-    head: Arc<Head>,
-    choice: Option<usize>,
-    header: Header,
-}
-
-impl Miss {
-    /// Higher is nearer.
-    fn nearness(&self, rules: &Rules) -> (bool, usize, isize) {
-        let claims = rules.rule_sets[self.rule_set].is_conditional();
-        match &self.mismatch {
-            Mismatch::Twice { .. } => (claims, usize::MAX, 0),
-            Mismatch::Lacks { headings, found } => (claims, *found, -headings.len().cast_signed()),
-        }
-    }
+/// One way to read a dataset, and the rule sets to try on it.
+struct Attempt<'a> {
+    read: &'a ReadSettings,
+    sets: &'a dyn Fn(&Header) -> Vec<usize>,
+    all_sets: &'a dyn Fn() -> Vec<usize>,
+    part: Option<Part>,
+    /// The names and places of the fields that a `parent` gives.
+    parent: Vec<(String, usize)>,
 }
 
 impl Search<'_> {
-    fn read_for(&mut self, candidates: &Candidates<'_>) {
-        let heads = match Head::read(self.content.clone(), candidates.read) {
-            Ok(heads) => heads.map(Arc::new),
-            Err(error) => return self.fail(error),
-        };
-        let mut likeliest = None;
-        for head in heads {
-            if head.is_empty() {
-                return self.fail(head.emptiness());
+    fn read_for_all(&mut self, groups: &[Candidates<'_>]) {
+        let (parts, wholes): (Vec<_>, Vec<_>) = groups.iter().partition(|group| group.read.selects_lines());
+        for group in wholes {
+            let (sets, all_sets) = (|header: &Header| group.for_header(header), || group.all().collect());
+            self.attempt(&Attempt {
+                read: group.read,
+                sets: &sets,
+                all_sets: &all_sets,
+                part: None,
+                parent: Vec::new(),
+            });
+        }
+        let mut parts: Vec<usize> = parts.into_iter().flat_map(Candidates::all).collect();
+        let generation =
+            |set: &usize| std::iter::successors(Some(*set), |set| self.rules.rule_sets[*set].parent).take(8).count();
+        parts.sort_by_key(generation);
+        for set in parts {
+            let read = &self.rules.rule_sets[set].read;
+            match Part::new(self.dataset, read) {
+                Ok(part) => {
+                    let parent = self.parent_fields(set);
+                    self.attempt(&Attempt {
+                        read,
+                        sets: &|_| vec![set],
+                        all_sets: &|| vec![set],
+                        part: Some(part),
+                        parent,
+                    });
+                }
+                Err(error) => self.fail(error),
             }
-            if head
-                .choices()
-                .into_iter()
-                .any(|choice| self.try_header(&head, choice, |header| candidates.for_header(header), true))
+        }
+    }
+
+    /// Each field of the parent's records, under its own name and under that of the column it fills.
+    fn parent_fields(&self, set: usize) -> Vec<(String, usize)> {
+        let is_parent = |found: &&Match| Some(found.rule_set) == self.rules.rule_sets[set].parent;
+        let Some(parent) = self.matches.iter().map(|(_, found)| found).find(is_parent) else { return Vec::new() };
+        let own_width = parent.header.names().len() - parent.parent_fields.len();
+        let mut fields: Vec<(&str, usize)> =
+            parent.header.names()[..own_width].iter().map(String::as_str).zip(0..).collect();
+        let columns = &self.rules.tables[self.rules.rule_sets[parent.rule_set].table].columns;
+        for (column, read) in columns.iter().zip(&parent.binding.columns) {
+            let is_new = fields.iter().all(|(name, _)| trommel_rules::key(name) != trommel_rules::key(&column.name));
+            if let [field] = read[..]
+                && is_new
+                && field < own_width
             {
-                return;
+                fields.push((&column.name, field));
             }
-            // No row names what the rules want, which leaves columns that go by position.
-            let choice = head.likeliest();
-            if likeliest.is_none() && self.try_header(&head, choice, |header| candidates.for_header(header), false) {
-                return;
-            }
-            likeliest.get_or_insert((head, choice));
         }
-        if let Some((head, choice)) = likeliest {
-            self.try_header(&head, choice, |_| candidates.all().collect(), false);
-        }
+        fields.into_iter().map(|(name, field)| (format!("PARENT_{name}"), field)).collect()
     }
 
     fn fail(&mut self, error: Error) {
         self.error.get_or_insert(error);
     }
 
-    /// Says whether the search in this reading is over.
+    fn attempt(&mut self, attempt: &Attempt<'_>) {
+        let heads = match attempt.part.as_ref().map_or_else(|| self.dataset.heads(attempt.read), Part::heads) {
+            Ok(heads) => heads.map(Arc::new),
+            Err(error) => return self.fail(error),
+        };
+        let mut likeliest = None;
+        for head in heads {
+            if head.is_empty() && likeliest.is_none() {
+                return self.note_empty(attempt, head);
+            }
+            if head
+                .choices()
+                .into_iter()
+                .any(|choice| self.try_header(attempt, &head, choice, attempt.sets, choice.is_some()))
+            {
+                return;
+            }
+            // No row names what the rules want, which leaves columns that go by position.
+            if likeliest.is_none() {
+                let choice = head.likeliest();
+                if self.try_header(attempt, &head, choice, attempt.sets, false) {
+                    return;
+                }
+                likeliest = Some((head, choice));
+            }
+        }
+        if let Some((head, choice)) = likeliest {
+            self.try_header(attempt, &head, choice, &|_| (attempt.all_sets)(), false);
+        }
+    }
+
+    /// An empty part or list matches a rule set that selects it, and has no rows.
+    fn note_empty(&mut self, attempt: &Attempt<'_>, head: Arc<Head>) {
+        match (selection(attempt.read, &head), head.emptiness(), &(attempt.all_sets)()[..]) {
+            (Selection::Whole, Some(error), _) => self.fail(error),
+            (selection @ (Selection::Lines(_) | Selection::Records(_)), _, &[rule_set]) => {
+                let (binding, header) = (self.rules.rule_sets[rule_set].bind_nothing(), head.header(None));
+                let found = Match {
+                    rule_set,
+                    head,
+                    choice: None,
+                    header,
+                    binding,
+                    part: attempt.part.clone(),
+                    parent_fields: Vec::new(),
+                };
+                self.matches.push((selection, found));
+            }
+            _ => self.empty = Some(head.report(None)),
+        }
+    }
+
+    /// Says whether the search in this reading is over. `by_name` wants a column to match a heading that is written.
     fn try_header(
         &mut self,
+        attempt: &Attempt<'_>,
         head: &Arc<Head>,
         choice: Option<usize>,
-        sets: impl Fn(&Header) -> Vec<usize>,
+        sets: &dyn Fn(&Header) -> Vec<usize>,
         by_name: bool,
     ) -> bool {
-        let header = head.header(choice);
+        let header = head.header(choice).extended(attempt.parent.iter().map(|(name, _)| name));
         let mut is_over = false;
         for rule_set in sets(&header).into_iter().filter(|&set| self.rules.rule_sets[set].recognises(&header)) {
-            self.is_claimed |= self.rules.rule_sets[rule_set].is_conditional();
             match self.rules.rule_sets[rule_set].bind(&header) {
                 Ok(binding) if by_name && binding.fields().all(|field| field >= header.named_width()) => {}
                 Ok(binding) => {
-                    self.matches.push(Match { rule_set, head: head.clone(), choice, header: header.clone(), binding });
+                    let (part, parent_fields) =
+                        (attempt.part.clone(), attempt.parent.iter().map(|(_, field)| *field).collect());
+                    let found = Match {
+                        rule_set,
+                        head: head.clone(),
+                        choice,
+                        header: header.clone(),
+                        binding,
+                        part,
+                        parent_fields,
+                    };
+                    self.matches.push((selection(attempt.read, head), found));
                     is_over = true;
                 }
                 Err(mismatch) => {
                     is_over |= matches!(mismatch, Mismatch::Twice { .. });
-                    let says_something = !by_name || !matches!(mismatch, Mismatch::Lacks { found: 0, .. });
-                    let miss = Miss { rule_set, mismatch, head: head.clone(), choice, header: header.clone() };
-                    if says_something
-                        && self
-                            .nearest
-                            .as_ref()
-                            .is_none_or(|nearest| miss.nearness(self.rules) > nearest.nearness(self.rules))
-                    {
-                        self.nearest = Some(miss);
-                    }
+                    let miss = Miss {
+                        rule_set,
+                        mismatch,
+                        head: head.clone(),
+                        choice,
+                        header: header.clone(),
+                        is_guess: by_name,
+                    };
+                    self.note_miss(selection(attempt.read, head), miss);
                 }
             }
         }
         is_over
     }
 
-    fn conclude(mut self) -> Result<Match, (Problem, ReadReport)> {
-        self.matches.sort_by_key(|found| found.rule_set);
-        if let [first, _, ..] = &self.matches[..] {
-            let names: Vec<String> = self.matches.iter().map(|found| self.rules.describe(found.rule_set)).collect();
+    fn note_miss(&mut self, selection: Selection, miss: Miss) {
+        if !self.rules.rule_sets[miss.rule_set].is_conditional() {
+            self.nearest = Some(miss.or_nearer(self.nearest.take()));
+        } else {
+            let nearest = miss.or_nearer(self.claims.remove(&selection));
+            self.claims.insert(selection, nearest);
+        }
+    }
+
+    fn conclude(mut self) -> Outcomes {
+        let rules = self.rules;
+        // Finding no lines says nothing for a rule set that has no other reason to think the file its own.
+        let has_records = self.matches.iter().any(|(_, found)| !found.head.is_empty());
+        self.matches.retain(|(selection, found)| {
+            has_records || matches!(selection, Selection::Records(_)) && !found.head.is_empty()
+        });
+        self.matches.sort_by_key(|(_, found)| found.rule_set);
+        let competes = |a: &Selection, b: &Selection| {
+            a == b
+                || matches!((a, b), (Selection::Whole, Selection::Lines(_)) | (Selection::Lines(_), Selection::Whole))
+        };
+        let rivals =
+            self.matches.iter().filter(|(a, _)| self.matches.iter().filter(|(b, _)| competes(a, b)).count() > 1);
+        if let rivals @ [(_, first), ..] = &rivals.collect::<Vec<_>>()[..] {
+            let names: Vec<String> = rivals.iter().take(10).map(|(_, found)| rules.describe(found.rule_set)).collect();
             let message = format!("it matches {}; give each a `match` that tells them apart", names.join(" and "));
-            return Err((Problem::new(Code::SeveralMatches, message), first.head.report(first.choice)));
+            return vec![(
+                String::new(),
+                Err(Unmatched(Some(Problem::new(Code::SeveralMatches, message)), first.head.report(first.choice))),
+            )];
         }
-        if let Some(found) = self.matches.pop() {
-            return Ok(found);
+        self.claims.retain(|claimed, _| !self.matches.iter().any(|(matched, _)| competes(claimed, matched)));
+
+        let name = |selection: Selection, rule_set: usize| match selection {
+            Selection::Whole => String::new(),
+            Selection::Lines(_) => rules.rule_sets[rule_set].name.clone().unwrap_or_default(),
+            Selection::Records(path) => path,
+        };
+        let missed = |miss: &Miss| Unmatched(Some(miss.explain(rules)), miss.head.report(miss.choice));
+        self.matches.sort_by_key(|(selection, _)| *selection != Selection::Whole);
+        let mut outcomes: Outcomes =
+            self.matches.into_iter().map(|(selection, found)| (name(selection, found.rule_set), Ok(found))).collect();
+        outcomes.extend(
+            self.claims.into_iter().map(|(selection, miss)| (name(selection, miss.rule_set), Err(missed(&miss)))),
+        );
+        if outcomes.is_empty() {
+            let unread = || {
+                self.dataset
+                    .heads(&rules.read)
+                    .map(|mut heads| heads.next().filter(Head::is_empty).and_then(|head| head.emptiness()))
+            };
+            let unmatched = match (self.empty, self.nearest, self.error) {
+                (Some(read), ..) => Unmatched(None, read),
+                (_, Some(miss), _) => missed(&miss),
+                (_, _, error) => {
+                    let error = error.or_else(|| unread().unwrap_or_else(Some));
+                    let nothing = || {
+                        Problem::new(
+                            Code::NoMatch,
+                            "no rule set matches it, or finds the `records` or lines that it names",
+                        )
+                    };
+                    Unmatched(Some(error.map_or_else(nothing, Problem::from)), ReadReport::default())
+                }
+            };
+            outcomes.push((String::new(), Err(unmatched)));
         }
-        match (self.nearest, self.error) {
-            (Some(miss), _) => Err((explain(self.rules, &miss), miss.head.report(miss.choice))),
-            (None, Some(error)) => Err((error.into(), ReadReport::default())),
-            (None, None) => Err((Problem::new(Code::NoMatch, "no rule set matches it"), ReadReport::default())),
-        }
+        outcomes
     }
 }
 
-fn explain(rules: &Rules, miss: &Miss) -> Problem {
-    const SHOWN: usize = 12;
-    if let Err(error) = miss.head.check_encoding(miss.choice) {
-        return error.into();
-    }
-    let nearest = rules.describe(miss.rule_set);
-    let listed = |names: &[String]| {
-        let shown: Vec<String> = names.iter().take(SHOWN).map(|name| name.chars().take(40).collect()).collect();
-        shown.join(", ") + if names.len() > SHOWN { ", …" } else { "" }
-    };
-    match &miss.mismatch {
-        Mismatch::Twice { column, fields } => {
-            let column = &rules.tables[rules.rule_sets[miss.rule_set].table].columns[*column].name;
-            let [first, second] = fields.map(|field| &miss.header.names()[field]);
-            let message = format!(
-                "both {first} and {second} match column {column} of {nearest}; choose one with `from` in a rule set's `map`"
-            );
-            Problem::new(Code::DuplicateColumn, message)
-        }
-        Mismatch::Lacks { headings, .. } => {
-            let header = match miss.head.report(miss.choice).header_row {
-                Some(line) => format!("The header at line {line} has {}", listed(miss.header.names())),
-                None => "No header was found".into(),
-            };
-            let message = format!(
-                "no rule set matches; the nearest is {nearest}, for which it lacks {}. {header}. \
-                 Add to the column's `aliases`, make it `optional`, or set `header` or `delimiter`",
-                listed(headings)
-            );
-            Problem::new(Code::NoMatch, message)
-        }
+fn selection(read: &ReadSettings, head: &Head) -> Selection {
+    match &read.records {
+        _ if read.selects_lines() => Selection::Lines(format!("{:?}", (read.lines, &read.starts_with))),
+        Some(_) if head.is_further() => Selection::Records(head.report(None).records.unwrap_or_default()),
+        _ => Selection::Whole,
     }
 }

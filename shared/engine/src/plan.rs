@@ -1,28 +1,24 @@
 //! How one dataset becomes rows of one table.
 
-use serde::{Deserialize, Serialize};
-use trommel_formats::{Cell, Error, Layout, Text};
-use trommel_report::{Code, DatasetReport, Findings, Problem, judge};
-use trommel_rules::{Binding, Header, Input, Lineage, Rules, Table};
+use trommel_formats::{Cell, Dataset, Error, Layout, Look, Text};
+use trommel_report::DatasetReport;
+use trommel_rules::{ColumnType, Lineage};
 
 use crate::{
-    Counts, Election, Match, Program, Reading, Votes,
+    Account, Election, Program, Reading, Votes,
     coercer::{Coercer, Finding, Pass},
+    filter::RowFilter,
     logs::Logs,
-    votes::{Ballot, Question, Side},
+    matching::{Match, Unmatched, match_dataset},
+    program::Preparation,
+    steps::Steps,
+    votes::Ballot,
 };
 
-/// What the lineage columns and the logs say of a dataset.
-#[derive(Clone, Copy, Debug)]
-pub struct Origin<'a> {
-    pub source: &'a str,
-    pub dataset: &'a str,
-    pub load_id: &'a str,
-}
-
 /// Where one of the output's columns comes from.
-pub(crate) enum Source {
+pub(crate) enum Source<'a> {
     Field(usize),
+    Steps(&'a Steps, Vec<usize>),
     /// Canonical text for every row. If empty, it is coerced as a null.
     Fixed(String),
     Line,
@@ -33,91 +29,128 @@ pub struct Plan<'a> {
     pub account: Account,
     /// The reading that the first rows suggest.
     pub guess: Vec<Reading>,
-    pub(crate) program: &'a Program,
-    pub(crate) sources: Vec<Source>,
+    pub(crate) coercers: &'a [Coercer],
+    pub(crate) sources: Vec<Source<'a>>,
+    /// Each with the field that it tests, unless it tests a column.
+    pub(crate) filters: Vec<(&'a RowFilter, Option<usize>)>,
     /// The unused fields past the last heading, which should be blank.
     pub(crate) beyond_header: Vec<usize>,
     pub(crate) logs: Logs,
 }
 
-/// What is known of a dataset before its body is read, and all that is needed to judge it after.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Account {
-    pub table: usize,
-    pub report: DatasetReport,
-    pub election: Election,
+/// A part of a dataset with its plan or, if it has no rows to give, its report.
+pub type Planned<'a> = Result<Plan<'a>, Box<DatasetReport>>;
+
+impl Program {
+    /// A plan for each part of the dataset that rule sets select: mostly one, for the whole.
+    pub fn plan(&self, source: &str, dataset: &Dataset, load_id: &str) -> Vec<Planned<'_>> {
+        let path = join(source, &dataset.name);
+        let mut outcomes = match_dataset(&self.rules, &[source, &path], dataset);
+        if outcomes.iter().any(|(_, outcome)| outcome.is_err()) && dataset.may_hide_columns() && !dataset.is_sheet() {
+            outcomes = match_dataset(&self.rules, &[source, &path], &dataset.with_look(Look::Thorough));
+        }
+        let matches: Vec<&Match> = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()).collect();
+        let plan = |(part, outcome): &(String, Result<Match, Unmatched>)| {
+            let name = join(&dataset.name, part);
+            let (problem, read) = match outcome {
+                Ok(found) => match Plan::new(self, [source, &name, load_id], found, &matches) {
+                    Ok(plan) => return Ok(plan),
+                    Err(error) => (Some(error.into()), found.head.report(found.choice)),
+                },
+                Err(Unmatched(problem, read)) => (problem.clone(), read.clone()),
+            };
+            let mut report = DatasetReport { source: source.into(), dataset: name, read, ..DatasetReport::default() };
+            problem.into_iter().for_each(|problem| report.raise(problem));
+            Err(Box::new(report))
+        };
+        outcomes.iter().map(plan).collect()
+    }
+}
+
+/// `outer/inner`, or whichever of them is not empty.
+pub fn join(outer: &str, inner: &str) -> String {
+    if outer.is_empty() || inner.is_empty() { [outer, inner].concat() } else { format!("{outer}/{inner}") }
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(program: &'a Program, origin: Origin<'_>, found: Match) -> Result<Self, Error> {
-        let Match { rule_set, head, choice, header, binding } = found;
-        let set = &program.rules.rule_sets[rule_set];
-        let (table, coercers) = (&program.rules.tables[set.table], &program.coercers[set.table]);
-        head.check_encoding(choice)?;
-        let read = head.report(choice);
+    /// `siblings` are the matches of all the dataset's parts.
+    fn new(
+        program: &'a Program,
+        [source, dataset, load_id]: [&str; 3],
+        found: &Match,
+        siblings: &[&Match],
+    ) -> Result<Self, Error> {
+        let Match { rule_set, head, choice, header, binding, .. } = found;
+        let (set, recipe) = (&program.rules.rule_sets[*rule_set], &program.recipes[*rule_set]);
+        let coercers = &program.coercers[set.table][..];
+        head.check_encoding(*choice)?;
+        let delimiter = head.report(*choice).delimiter;
         let election =
-            Election(coercers.iter().map(|coercer| coercer.franchise(&set.read, read.delimiter.as_deref())).collect());
+            Election(coercers.iter().map(|coercer| coercer.franchise(&set.read, delimiter.as_deref())).collect());
 
-        let mut sample = Sample { coercers, election: &election, inputs: &binding.inputs, text: head.text().clone() };
-        let (votes, ..) = sample.coerce(&head.data(choice, header.names().len()).collect::<Vec<_>>());
-        let layout = head.layout(choice, &header, |row| sample.is_units(row))?;
-
-        let inputs = binding.inputs.iter().zip(&program.constants[rule_set]).map(|(input, constant)| match input {
-            Input::Field(field) => Source::Field(*field),
-            Input::Constant | Input::Absent => Source::Fixed(constant.clone().unwrap_or_default()),
+        let columns = recipe.columns.iter().zip(&binding.columns).map(|column| match column {
+            (Preparation::Constant(value), _) => Source::Fixed(value.clone()),
+            (_, fields) if fields.is_empty() => Source::Fixed(String::new()),
+            (Preparation::Steps(steps), fields) => Source::Steps(steps, fields.clone()),
+            (Preparation::None, fields) => Source::Field(fields[0]),
         });
-        let lineage = table.lineage.iter().map(|lineage| match lineage {
-            Lineage::SourceFile => Source::Fixed(origin.source.into()),
-            Lineage::SourceDataset => Source::Fixed(origin.dataset.into()),
+        let lineage = program.rules.tables[set.table].lineage.iter().map(|lineage| match lineage {
+            Lineage::SourceFile => Source::Fixed(source.into()),
+            Lineage::SourceDataset => Source::Fixed(dataset.into()),
             Lineage::SourceLine => Source::Line,
             Lineage::RuleSet => Source::Fixed(set.name.clone().unwrap_or_default()),
-            Lineage::LoadId => Source::Fixed(origin.load_id.into()),
+            Lineage::LoadId => Source::Fixed(load_id.into()),
         });
-        let mut report = DatasetReport {
-            source: origin.source.into(),
-            dataset: origin.dataset.into(),
-            rule_set: set.name.clone(),
-            table: Some(table.name.clone()),
-            read,
-            ..DatasetReport::default()
-        };
-        note_columns(&mut report, table, &header, &binding);
-        let is_beyond = |field: &usize| choice.is_some() && *field >= header.named_width();
+        let sources: Vec<Source<'a>> = columns.chain(lineage).collect();
+
+        let own_width = header.names().len() - found.parent_fields.len();
+        let mut sample =
+            Sample { coercers, election: &election, sources: &sources, own_width, text: head.text().clone() };
+        let (votes, ..) = sample.coerce(&head.data(*choice, own_width).collect::<Vec<_>>());
+        let layout = found.layout(program, siblings, |row| sample.is_units(row))?;
+
+        let mut filter_fields = binding.filters.iter().copied();
+        let filters = recipe
+            .filters
+            .iter()
+            .map(|filter| (filter, filter.column.is_none().then(|| filter_fields.next()).flatten()));
+        let read_elsewhere: Vec<String> =
+            siblings.iter().filter_map(|sibling| sibling.head.report(None).records).collect();
+        let is_beyond = |field: &usize| choice.is_some() && (header.named_width()..own_width).contains(field);
         Ok(Self {
             layout,
             guess: election.settle(&votes),
-            account: Account { table: set.table, report, election },
-            program,
-            sources: inputs.chain(lineage).collect(),
+            account: Account::open(&program.rules, source, dataset, found, &read_elsewhere, election),
+            coercers,
+            sources,
+            filters: filters.collect(),
             beyond_header: binding.unused.iter().copied().filter(is_beyond).collect(),
-            logs: Logs::new(origin),
+            logs: Logs::new(source, dataset),
         })
     }
 
     pub fn writes_lines(&self) -> bool {
         self.sources.iter().any(|source| matches!(source, Source::Line))
     }
-
-    pub(crate) fn coercers(&self) -> &'a [Coercer] {
-        &self.program.coercers[self.account.table]
-    }
 }
 
-fn note_columns(report: &mut DatasetReport, table: &Table, header: &Header, binding: &Binding) {
-    let name = |field: &usize| header.names()[*field].clone();
-    let absent = table.columns.iter().zip(&binding.inputs).filter(|(_, input)| **input == Input::Absent);
-    report.missing_columns = absent.map(|(column, _)| column.name.clone()).collect();
-    let is_padding = |field: &usize| (header.named_width()..header.written().len()).contains(field);
-    report.unknown_columns = binding.unused.iter().filter(|field| !is_padding(field)).map(name).collect();
-    if let ([missing, ..], [unknown, ..]) = (&report.missing_columns[..], &report.unknown_columns[..]) {
-        let message =
-            format!("column {missing} is missing and {unknown} is unknown; if it was renamed, add to its `aliases`");
-        report.raise(Problem::new(Code::PossibleRename, message));
-    }
-    for (read, dropped) in &binding.shadowed {
-        let (read, dropped) = (name(read), name(dropped));
-        let message = format!("the heading {read} stands twice; the second is dropped unless a column names {dropped}");
-        report.raise(Problem::new(Code::RepeatedHeading, message));
+impl Match {
+    fn layout(
+        &self,
+        program: &Program,
+        siblings: &[&Self],
+        is_units: impl FnOnce(&[Cell]) -> bool,
+    ) -> Result<Layout, Error> {
+        let Some(part) = &self.part else { return self.head.layout(self.choice, &self.header, is_units) };
+        let own = self.head.layout(self.choice, &self.head.header(self.choice), is_units)?;
+        let parent =
+            siblings.iter().find(|sibling| Some(sibling.rule_set) == program.rules.rule_sets[self.rule_set].parent);
+        let parent =
+            parent.map(|parent| Ok::<_, Error>((parent.layout(program, &[], |_| false)?, self.parent_fields.clone())));
+        // The last part, which tends to have the most rows, answers for the lines that none of them selects.
+        let is_last = siblings.last().is_some_and(|last| last.rule_set == self.rule_set);
+        let all_parts = siblings.iter().filter_map(|sibling| sibling.part.clone()).filter(|_| is_last).collect();
+        Ok(part.finish(own, parent.transpose()?, all_parts))
     }
 }
 
@@ -125,7 +158,8 @@ fn note_columns(report: &mut DatasetReport, table: &Table, header: &Header, bind
 struct Sample<'a> {
     coercers: &'a [Coercer],
     election: &'a Election,
-    inputs: &'a [Input],
+    sources: &'a [Source<'a>],
+    own_width: usize,
     text: Text,
 }
 
@@ -135,8 +169,8 @@ impl Sample<'_> {
         let (mut findings, mut scratch, mut cells, mut filled) = (Vec::new(), String::new(), Vec::new(), 0);
         let mut votes = vec![Votes::default(); self.coercers.len()];
         for (column, coercer) in self.coercers.iter().enumerate() {
-            let Input::Field(field) = self.inputs[column] else { continue };
-            if coercer.column.kind == trommel_rules::ColumnType::String {
+            let Source::Field(field) = self.sources[column] else { continue };
+            if coercer.column.kind == ColumnType::String || field >= self.own_width {
                 continue;
             }
             cells.clear();
@@ -157,31 +191,5 @@ impl Sample<'_> {
         let faults = findings.iter().filter_map(|finding| finding.invalid);
         let misfits = faults.filter(|(fault, _)| fault.is_misfit()).count() as u64;
         misfits >= 2 && misfits == filled
-    }
-}
-
-impl Account {
-    /// The dataset's report, once its whole body has been read.
-    pub fn close(self, rules: &Rules, Counts { tally, votes }: &Counts, strict: bool) -> DatasetReport {
-        let Self { table, mut report, election } = self;
-        let table = &rules.tables[table];
-        for (column, question, side) in election.assumptions(votes) {
-            let (reading, setting) = match (question, side) {
-                (Question::DecimalMark, _) => ("`.` is the decimal mark and `,` groups digits", "decimal_mark"),
-                (Question::DateOrder, Side::First) => {
-                    ("the day comes first, as in the first of `formats`", "date_order")
-                }
-                (Question::DateOrder, Side::Second) => {
-                    ("the month comes first, as in the first of `formats`", "date_order")
-                }
-            };
-            let message = format!(
-                "column {}: with no evidence, assumed that {reading}; `{setting}` settles it",
-                table.columns[column].name
-            );
-            report.raise(Problem::new(Code::Assumed, message));
-        }
-        judge(&mut report, Findings { table, tally, strict });
-        report
     }
 }

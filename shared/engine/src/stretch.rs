@@ -56,7 +56,9 @@ impl Stretch {
         let start = blocks.position();
         let scanner = Scanner { layout, consumer, stop: self.stop };
         let mut prover = Prover { scanner: &scanner, proven: start, unread: None, commit: &mut commit };
-        let length = layout.extent().map_or(u64::MAX, |extent| extent.end.min(self.stop).saturating_sub(start.offset));
+        let length = layout
+            .length()
+            .map_or(u64::MAX, |length| (layout.body.offset + length).min(self.stop).saturating_sub(start.offset));
         let threads = threads.min((length / block_size as u64).saturating_add(1).try_into().unwrap_or(usize::MAX));
 
         let next = || {
@@ -70,7 +72,7 @@ impl Stretch {
         while outcome.is_ok()
             && let Some(mut unread) = prover.unread.take()
         {
-            let more = blocks.read((unread.end() - unread.start.offset) as usize + 4096).map_err(Stop::Data);
+            let more = blocks.read(unread.len() + 4096).map_err(Stop::Data);
             outcome = more.and_then(|more| {
                 unread.extend(&more);
                 prover.accept(scanner.scan(unread, self.stop))

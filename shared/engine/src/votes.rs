@@ -49,6 +49,17 @@ pub struct Reading {
     pub(crate) mixed_percentages: bool,
 }
 
+impl Reading {
+    /// Takes the mark in `1.234` and in `1,234` for a decimal mark.
+    pub(crate) const LITERAL_NUMBERS: Self =
+        Self { sides: [Some(Side::First), Some(Side::Second)], mixed_currencies: false, mixed_percentages: false };
+    pub(crate) const DAY_FIRST: Self = Self { sides: [Some(Side::First); 2], ..Self::LITERAL_NUMBERS };
+
+    pub(crate) fn side(&self, doubt: Doubt) -> Option<Side> {
+        self.sides[doubt.0]
+    }
+}
+
 /// What one column's values say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Votes {
@@ -64,6 +75,14 @@ impl Votes {
     pub(crate) fn note_currency(&mut self, sign: char) {
         let [low, high] = self.currencies.unwrap_or([sign; 2]);
         self.currencies = Some([low.min(sign), high.max(sign)]);
+    }
+
+    pub(crate) fn count(&self, side: Side) -> u64 {
+        self.for_side[side as usize]
+    }
+
+    pub(crate) fn has(&self, doubt: Doubt) -> bool {
+        self.doubts[doubt.0]
     }
 
     pub(crate) fn on_sides_only(self) -> Self {
@@ -98,6 +117,11 @@ pub(crate) struct Ballot {
 }
 
 impl Ballot {
+    /// For values that the format or the rules have typed. They are never two-way, and say nothing of how others are written.
+    pub fn for_typed() -> Self {
+        Self { declared: Some(Side::First), ..Self::default() }
+    }
+
     #[inline]
     pub fn vote(&mut self, side: Side) {
         self.votes.for_side[side as usize] += 1;

@@ -1,6 +1,6 @@
 //! A run of records, small enough to stay in cache while each column is cleaned.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use trommel_report::Reason;
 
@@ -8,7 +8,7 @@ use crate::{Cell, Text};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Row {
-    /// The record as written, without its line end.
+    /// The record as written, without its line end. Null in a format that has no text: see [`Batch::written`].
     pub raw: Cell,
     pub line: u64,
 }
@@ -43,11 +43,31 @@ pub struct Batch {
     pub rescued: Vec<u64>,
     /// The lines of rows that may have swallowed others between two stray quotes.
     pub suspect: Vec<u64>,
+    /// The last line that is not blank among those that `skip_last` or `trailer` set aside.
+    pub last_line: Option<String>,
 }
 
 impl Batch {
     pub fn row(&self, row: usize) -> &[Cell] {
         &self.cells[row * self.width..][..self.width]
+    }
+
+    pub(crate) fn new(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    /// A record's text or, if its format has none, its cells as CSV.
+    pub fn written(&self, row: Row, cells: &[Cell]) -> Cow<'_, str> {
+        if row.raw.is_empty() { self.text.as_csv(cells).into() } else { self.text.str(row.raw) }
+    }
+
+    /// About how many bytes it stands for, and never none.
+    pub(crate) fn weight(&self) -> usize {
+        self.text.0.len() + 2 * self.cells.len() + self.asides.len() + 1
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.weight() >= 128 << 10
     }
 
     pub fn records(&self) -> usize {
@@ -66,7 +86,9 @@ impl Batch {
         let (width, mut kept) = (self.width, 0);
         for row in 0..self.rows.len() {
             if let Some(fate) = judge(&self.text, row, self.row(row)) {
-                self.set_aside(self.rows[row], fate, &[]);
+                let start = self.loose_cells.len();
+                self.loose_cells.extend_from_slice(&self.cells[row * width..][..width]);
+                self.asides.push(Aside { row: self.rows[row], fate, cells: start..start + width });
                 continue;
             }
             if kept != row {
@@ -92,5 +114,6 @@ impl Batch {
         self.cut.clear();
         self.rescued.clear();
         self.suspect.clear();
+        self.last_line = None;
     }
 }

@@ -1,8 +1,9 @@
 //! The closing rows of a dataset: totals and footnotes after the last row of data.
 
 use trommel_report::Reason;
+use trommel_rules::Totals;
 
-use crate::is_space;
+use crate::{Fate, is_space};
 
 const TOTALS_LABELS: [&str; 30] = [
     "total",
@@ -48,6 +49,15 @@ pub fn is_totals_label(cell: &str) -> bool {
         && TOTALS_LABELS
             .iter()
             .any(|known| known.len() == label.len() && label.chars().flat_map(char::to_lowercase).eq(known.chars()))
+}
+
+/// What becomes of a totals row, unless it is loaded.
+pub fn totals_fate(totals: Option<Totals>) -> Option<Fate> {
+    match totals {
+        Some(Totals::Keep) => None,
+        Some(Totals::Skip) => Some(Fate::Skipped),
+        Some(Totals::Reject) | None => Some(Fate::Rejected(Reason::TotalsRow)),
+    }
 }
 
 /// What a row near the end looks like, on its own.
@@ -97,7 +107,7 @@ impl Look {
 }
 
 /// The totals and footnotes among a dataset's last rows, each with its position in `looks`.
-pub(crate) fn find(looks: &[Look]) -> Vec<(usize, Reason)> {
+pub(crate) fn find(looks: &[Look], totals: Option<Totals>) -> Vec<(usize, Fate)> {
     let last_data = looks.iter().rposition(|look| matches!(look, Look::Data { .. }));
     let numbered = last_data.is_some_and(|last| looks[last] == Look::Data { numbered: true });
     let mut found = Vec::new();
@@ -105,11 +115,11 @@ pub(crate) fn find(looks: &[Look]) -> Vec<(usize, Reason)> {
     for (position, look) in looks.iter().enumerate().skip(last_data.map_or(0, |last| last + 1)) {
         match *look {
             Look::Blank => after_gap = true,
-            Look::Totals => found.push((position, Reason::TotalsRow)),
+            Look::Totals => found.extend(totals_fate(totals).map(|fate| (position, fate))),
             Look::Lone { words, opens_like_note } => {
                 let is_phrase = words > 1 && (numbered || after_gap);
                 if opens_like_note || is_phrase || words >= SENTENCE_WORDS || !found.is_empty() {
-                    found.push((position, Reason::Footnote));
+                    found.push((position, Fate::Rejected(Reason::Footnote)));
                 }
             }
             Look::Data { .. } | Look::Ragged => {}

@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use bytes::Bytes;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use trommel_rules::ReadSettings;
 
@@ -22,7 +23,8 @@ const BAD_BYTES_MARK: u8 = 0xFF;
 pub(crate) struct Decoded {
     raw: Arc<dyn Content>,
     start: u64,
-    pub encoding: &'static Encoding,
+    encoding: &'static Encoding,
+    is_decoded: bool,
 }
 
 impl Decoded {
@@ -32,7 +34,25 @@ impl Decoded {
         let mut first = Vec::new();
         fill(&mut raw.open(skipped)?, &mut first, 3)?;
         let (encoding, bom) = Encoding::for_bom(&first).unwrap_or((read.encoding.map_or(UTF_8, |known| known.0), 0));
-        Ok(Self { raw, start: skipped + bom as u64, encoding })
+        Ok(Self { raw, start: skipped + bom as u64, encoding, is_decoded: encoding == UTF_8 })
+    }
+
+    /// Text that is known to be UTF-8, without a look at it.
+    pub fn utf8(raw: Arc<dyn Content>) -> Self {
+        Self { raw, start: 0, encoding: UTF_8, is_decoded: true }
+    }
+
+    pub fn has_bom(&self, read: &ReadSettings) -> bool {
+        self.start > read.skip_bytes.unwrap_or(0)
+    }
+
+    /// Text that was made from this, and so is UTF-8 already.
+    pub fn with_content(&self, filtered: Arc<dyn Content>) -> Self {
+        Self { raw: filtered, start: 0, is_decoded: true, ..*self }
+    }
+
+    pub fn name(&self) -> String {
+        self.encoding.name().to_ascii_lowercase()
     }
 
     pub fn is_transcoded(&self) -> bool {
@@ -42,7 +62,7 @@ impl Decoded {
 
 impl Content for Decoded {
     fn open(&self, offset: u64) -> io::Result<Reader> {
-        if !self.is_transcoded() {
+        if self.is_decoded {
             return self.raw.open(self.start + offset);
         }
         let transcoder = Transcoder {
@@ -56,7 +76,12 @@ impl Content for Decoded {
     }
 
     fn size(&self) -> Option<u64> {
-        self.raw.size().filter(|_| !self.is_transcoded()).map(|size| size.saturating_sub(self.start))
+        self.raw.size().filter(|_| self.is_decoded).map(|size| size.saturating_sub(self.start))
+    }
+
+    fn in_memory(&self) -> Option<Bytes> {
+        let bytes = self.raw.in_memory().filter(|_| self.is_decoded)?;
+        Some(bytes.slice(bytes.len().min(self.start as usize)..))
     }
 }
 

@@ -1,67 +1,105 @@
-//! Everything needed to read a dataset's body, from its start or from anywhere within.
+//! Everything needed to read a dataset's body.
 
-use std::{
-    ops::Range,
-    sync::{Arc, OnceLock},
-};
+use std::{ops::Range, sync::Arc};
 
 use trommel_report::Reason;
-use trommel_rules::{LongRows, ReadSettings, ShortRows};
+use trommel_rules::ReadSettings;
 
 use crate::{
-    Batch, Block, Content, Error, Position,
-    decode::Decoded,
-    delimited::{Dialect, Path, Scanner, Tail},
-    screen::Screen,
+    Batch, Block, Blocks, Content, Error, Position, Start,
+    blocks::{Contents, Parcels},
+    delimited::Path,
+    lined::Lined,
 };
 
 #[derive(Clone)]
 pub struct Layout {
-    pub(crate) content: Decoded,
-    pub(crate) dialect: Dialect,
-    pub(crate) screen: Screen,
-    /// Blank headings at the end need no cell.
-    pub(crate) least_width: usize,
-    /// Once a chunk has needed it.
-    pub(crate) tail: OnceLock<Arc<Tail>>,
+    pub(crate) records: Records,
     pub read: ReadSettings,
     pub width: usize,
     pub body: Position,
     pub preamble: Preamble,
-    /// Set by those who want the cells of a record of any width.
-    pub keeps_any_width: bool,
-    pub path: Path,
+}
+
+#[derive(Clone)]
+pub(crate) enum Records {
+    /// Text that threads can read apart.
+    Lined(Box<Lined>),
+    /// Whatever must be read from its start. Each call starts again.
+    Decoded(Arc<dyn Fn() -> Result<Parcels, Error> + Send + Sync>),
 }
 
 /// What stands before the body. Whatever is not rejected is skipped.
 #[derive(Clone, Debug, Default)]
 pub struct Preamble {
     pub records: u64,
+    /// Those of them that are not empty lines or comments.
+    pub(crate) filled_records: u64,
     /// The line and text of each filled row above the header.
     pub titles: Vec<(u64, String)>,
     pub rejects: Vec<(u64, Reason, String)>,
 }
 
 impl Layout {
-    pub(crate) fn widths(&self) -> Range<usize> {
-        self.least_width..self.width + 1
-    }
-
-    pub(crate) fn is_lenient(&self) -> bool {
-        self.keeps_any_width
-            || self.read.short_rows == Some(ShortRows::Pad)
-            || self.read.long_rows == Some(LongRows::Cut)
-    }
-
     /// The offsets of the body, if it can be cut into chunks.
     pub fn extent(&self) -> Option<Range<u64>> {
-        self.content.size().map(|size| self.body.offset..size)
+        match &self.records {
+            Records::Lined(lined) => lined.content.size().map(|size| self.body.offset..size),
+            Records::Decoded(_) => None,
+        }
+    }
+
+    /// The length of the body, where that is known without reading it.
+    pub fn length(&self) -> Option<u64> {
+        let Records::Lined(lined) = &self.records else { return None };
+        let size = lined.content.size().or(lined.content.in_memory().map(|bytes| bytes.len() as u64))?;
+        Some(size.saturating_sub(self.body.offset))
+    }
+
+    /// For those who want the cells of a record of any width: a wrong width no longer counts against a quote.
+    pub fn keep_any_width(&mut self) {
+        if let Records::Lined(lined) = &mut self.records {
+            lined.is_lenient = true;
+        }
+    }
+
+    pub fn use_path(&mut self, path: Path) {
+        if let Records::Lined(lined) = &mut self.records {
+            lined.path = path;
+        }
     }
 
     /// Reads the block's records that start before `stop`, taking it that one starts where the block does.
     ///
     /// Returns where the first unread record starts: before `stop` if the block holds only part of it.
     pub fn scan(&self, block: &mut Block, stop: u64, each: &mut dyn FnMut(&mut Batch)) -> Result<Position, Error> {
-        Scanner::new(self).scan(block, stop, each)
+        match (&self.records, &mut block.contents) {
+            (Records::Lined(lined), Contents::Text(text)) => lined.scan(text, block.start, stop, each),
+            (_, Contents::Parcels(parcels, _)) => {
+                parcels.drain(..).try_for_each(|parcel| (parcel.unpack)(each))?;
+                Ok(Position { offset: block.end(), line: block.start.line })
+            }
+            (Records::Decoded(_), Contents::Text(_)) => unreachable!("a block is scanned by the layout that cut it"),
+        }
+    }
+
+    /// Reads the whole body on this thread, until `each` fails.
+    pub fn for_each<E: From<Error>>(&self, mut each: impl FnMut(&mut Batch) -> Result<(), E>) -> Result<(), E> {
+        let mut blocks = Blocks::new(self, Start::At(self.body))?;
+        let (mut unread, mut outcome): (Option<Block>, _) = (None, Ok(()));
+        while outcome.is_ok() && !blocks.is_done() {
+            let mut block = blocks.read(unread.as_ref().map_or(0, Block::len).max(64 << 10))?;
+            if let Some(mut earlier) = unread.take() {
+                earlier.extend(&block);
+                block = earlier;
+            }
+            let end = self.scan(&mut block, u64::MAX, &mut |batch| {
+                if outcome.is_ok() {
+                    outcome = each(batch)
+                }
+            })?;
+            unread = (end.offset < block.end()).then(|| block.rest(end));
+        }
+        outcome
     }
 }

@@ -1,27 +1,42 @@
 //! Bytes become datasets of records. Nothing here knows a column's type, a store or a queue.
 //!
-//! A dataset is read in three steps. Its [`Head`] shows the first rows. Choosing the header among them gives a
-//! [`Layout`]. The layout cuts the body into [`Block`]s, and scans each into [`Batch`]es of cells.
+//! [`visit`] finds an upload's [`Dataset`]s. A dataset's [`Head`] shows its first rows. Choosing the header among them
+//! gives a [`Layout`]. The layout hands out the body in [`Block`]s, and scans each into [`Batch`]es of cells, which
+//! look the same whatever the format was.
 
+mod archive;
 mod batch;
 mod blocks;
 mod closing;
+mod columnar;
 mod content;
+mod cutter;
+mod dataset;
 mod decode;
 pub mod delimited;
+mod detect;
 mod error;
 mod head;
 mod heading;
 mod layout;
+mod lined;
 pub mod lines;
+mod live;
+mod nested;
+mod parts;
+mod producer;
 mod screen;
 mod text;
+mod workbook;
 
+pub use archive::{Entry, visit};
 pub use batch::{Aside, Batch, Fate, Row};
 pub use blocks::{Block, Blocks, Position, Start};
-pub use closing::is_totals_label;
-pub use content::Content;
+pub use closing::{is_totals_label, totals_fate};
+pub use content::{Content, Spilled};
+pub use dataset::{Dataset, Look};
 pub use error::Error;
 pub use head::Head;
 pub use layout::{Layout, Preamble};
+pub use parts::Part;
 pub use text::{Cell, Kind, Text, is_space};

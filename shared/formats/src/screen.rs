@@ -11,6 +11,7 @@ pub(crate) struct Screen {
     sorted: Vec<String>,
     /// For each first byte, the lengths (modulo 64) of first cells that deserve a closer look.
     suspicious: Box<[u64; 256]>,
+    is_open: bool,
 }
 
 impl Screen {
@@ -26,7 +27,12 @@ impl Screen {
         }
         let mut sorted = headings.clone();
         sorted.sort_unstable();
-        Self { headings, sorted, suspicious }
+        Self { headings, sorted, suspicious, is_open: false }
+    }
+
+    /// Lets everything through but empty lines.
+    pub fn open() -> Self {
+        Self { headings: Vec::new(), sorted: Vec::new(), suspicious: Box::new([0; 256]), is_open: true }
     }
 
     #[inline]
@@ -40,6 +46,9 @@ impl Screen {
 
     #[cold]
     fn examine(&self, text: &Text, cells: &[Cell]) -> Option<Fate> {
+        if self.is_open {
+            return matches!(cells, [only] if only.kind() != Kind::Quoted).then_some(Fate::Skipped);
+        }
         if cells.iter().all(|cell| text.is_blank(*cell)) {
             // `""` is how a table of one column writes a null.
             let is_null = matches!(cells, [only] if only.kind() == Kind::Quoted) && self.headings.len() == 1;

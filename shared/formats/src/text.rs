@@ -10,6 +10,14 @@ pub enum Kind {
     Quoted,
     /// It stands between two `"`, and any that it holds are still doubled.
     Escaped,
+    /// A number that the format has typed: its point is a decimal point.
+    Number,
+    /// As `Number`, but whole and so long that it may have lost digits.
+    Rounded,
+    /// A date or time that the format has typed, in ISO 8601.
+    Moment,
+    /// A spreadsheet's error, or a formula with no result.
+    Error,
 }
 
 /// A span of a [`Text`]: valid UTF-8, with no NULs. An empty cell is null.
@@ -38,8 +46,18 @@ impl Cell {
         match self.length_and_kind >> Self::KIND_SHIFT {
             0 => Kind::Text,
             1 => Kind::Quoted,
-            _ => Kind::Escaped,
+            2 => Kind::Escaped,
+            3 => Kind::Number,
+            4 => Kind::Rounded,
+            5 => Kind::Moment,
+            _ => Kind::Error,
         }
+    }
+
+    /// Whether the format says more of it than its text.
+    #[inline]
+    pub fn is_typed(self) -> bool {
+        self.length_and_kind >= (Kind::Number as u32) << Self::KIND_SHIFT
     }
 
     #[inline]
@@ -113,6 +131,13 @@ impl Text {
         Cell::new(start..self.0.len())
     }
 
+    /// Adds text that may hold NULs, which are dropped.
+    #[inline]
+    pub(crate) fn push_value(&mut self, value: &str, kind: Kind) -> Cell {
+        let has_nul = kind == Kind::Text && value.as_bytes().contains(&0);
+        if has_nul { self.push(value.replace('\0', "").as_bytes()) } else { self.push(value.as_bytes()).of_kind(kind) }
+    }
+
     /// Keeps the first `length` bytes of the window as a cell.
     #[inline]
     pub fn push_window<const N: usize>(&mut self, window: &[u8; N], length: usize) -> Cell {
@@ -167,6 +192,14 @@ impl Text {
             to -= length;
         }
         if to - from == bytes.len() { cell } else { Cell::new(cell.start() + from..cell.start() + to) }
+    }
+
+    pub fn as_csv(&self, cells: &[Cell]) -> String {
+        let quoted = |cell: &Cell| match self.str(*cell) {
+            text if text.contains([',', '"', '\n', '\r']) => format!("\"{}\"", text.replace('"', "\"\"")).into(),
+            text => text,
+        };
+        cells.iter().map(quoted).collect::<Vec<_>>().join(",")
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Turns a dataset's tally into its problems, and so its status.
 
-use trommel_rules::{Column, Table};
+use trommel_rules::{Column, RuleSet, Table};
 
 use crate::{
     Code, ColumnReport, ColumnTally, DatasetReport, Fault, Occurrences, Problem, Reason, Sample, Status, Tally, count,
@@ -12,12 +12,15 @@ const HOLD_AT_LEAST: u64 = 10;
 /// What was found in a dataset that matched a table.
 pub struct Findings<'a> {
     pub table: &'a Table,
+    pub rule_set: &'a RuleSet,
     pub tally: &'a Tally,
+    /// The data records of each part of the same text.
+    pub parts: &'a [u64],
     pub strict: bool,
 }
 
 /// Completes a report that so far says only what the dataset is and how it was read.
-pub fn judge(report: &mut DatasetReport, Findings { table, tally, strict }: Findings<'_>) {
+pub fn judge(report: &mut DatasetReport, Findings { table, rule_set, tally, parts, strict }: Findings<'_>) {
     report.records = tally.records;
     report.rows = tally.rows;
     report.rejected = tally.rejected();
@@ -31,10 +34,35 @@ pub fn judge(report: &mut DatasetReport, Findings { table, tally, strict }: Find
     for problem in reject_problems(table, tally, data_records).chain(column_problems).chain(hints(tally)) {
         report.raise(problem);
     }
+    if let Some(problem) = trailer_problem(rule_set, tally, parts) {
+        report.raise(problem);
+    }
+    if tally.rows < rule_set.min_rows {
+        let message =
+            format!("it has {}, and `min_rows` is {}", count(tally.rows, "row"), count(rule_set.min_rows, ""));
+        report.raise(Problem::new(Code::TooFewRows, message));
+    }
     if strict && report.status == Status::Warn {
         report.raise(Problem::new(Code::Strict, "it has warnings, and the load is `--strict`"));
     }
     report.problems.sort_by_key(|problem| std::cmp::Reverse(problem.code.status()));
+}
+
+/// A trailer of a file in parts may count any one of them, or all.
+fn trailer_problem(rule_set: &RuleSet, tally: &Tally, parts: &[u64]) -> Option<Problem> {
+    let (trailer, line) = (rule_set.read.trailer.as_ref()?, tally.last_line.as_deref().unwrap_or_default());
+    let (found, shown) = (tally.data_records(), line.chars().take(80).collect::<String>());
+    let is_right = |stated: u64| {
+        stated == found || parts.contains(&stated) || !parts.is_empty() && stated == parts.iter().sum::<u64>()
+    };
+    let message = match trailer.count(line) {
+        None => format!("its last line, {shown:?}, does not match `trailer`; it may be cut off"),
+        Some(Some(stated)) if !stated.replace([',', '.', ' '], "").parse().is_ok_and(is_right) => {
+            format!("its `trailer`, {shown:?}, counts {stated} records, but it has {found}")
+        }
+        Some(_) => return None,
+    };
+    Some(Problem::new(Code::Trailer, message))
 }
 
 fn exceeds(part: u64, share: f64, whole: u64) -> bool {

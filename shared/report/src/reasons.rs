@@ -19,6 +19,10 @@ pub enum Reason {
     TotalsRow,
     Footnote,
     ReorderedHeader,
+    BadJson,
+    DuplicateKey,
+    Unselected,
+    NoParent,
     InvalidCell,
     NullNotAllowed,
 }
@@ -38,6 +42,12 @@ impl Reason {
             Self::TotalsRow => "a totals row; `totals: skip` skips such rows, and `totals: keep` loads them",
             Self::Footnote => "a footnote; `skip_last` or `comment` skips such lines",
             Self::ReorderedHeader => "the header again, in another order",
+            Self::BadJson => "a line that is not a JSON object; `comment` or `skip_first` skips such lines",
+            Self::DuplicateKey => "a key that stands twice with different values",
+            Self::Unselected => {
+                "a line that no rule set's `lines` or `starts_with` selects; `skip_first` or `comment` skips it"
+            }
+            Self::NoParent => "no parent record before it, or one that was rejected",
             Self::InvalidCell => "an invalid cell in a column with `on_invalid: reject`",
             Self::NullNotAllowed => "no value in a column with `nullable: false`; a `default` would fill it",
         }
@@ -68,6 +78,8 @@ pub enum Fault {
     PatternMismatch,
     NoTimezone,
     DaylightSaving,
+    ErrorCell,
+    StepFailed,
     Cut,
     UnsettledOrder,
     UnsettledMark,
@@ -111,6 +123,8 @@ impl Fault {
             Self::PatternMismatch => ("pattern_mismatch", "does not match `pattern`"),
             Self::NoTimezone => ("no_timezone", "has no offset; set `timezone`"),
             Self::DaylightSaving => ("daylight_saving", "is skipped or repeated by daylight saving; see `fold`"),
+            Self::ErrorCell => ("error_cell", "is an error, or a formula that was saved without its result"),
+            Self::StepFailed => ("step_failed", "does not fit one of the column's `steps`"),
             Self::Cut => ("cut", "lies past the last column, and `long_rows: cut` dropped it"),
             Self::UnsettledOrder => ("ambiguous", "may have the day or the month first; set `date_order`"),
             Self::UnsettledMark => ("ambiguous", "may hold a decimal mark or a group mark; set `decimal_mark`"),
@@ -144,11 +158,22 @@ pub enum Code {
     DuplicateColumn,
     Empty,
     Unreadable,
+    Corrupt,
+    Encrypted,
+    Trailer,
+    TooFewRows,
+    HeldTogether,
+    Missing,
     OverLimit,
     Strict,
 }
 
 impl Code {
+    /// Whether such a problem in one member or sheet puts the others in doubt too.
+    pub fn spoils_upload(self) -> bool {
+        matches!(self, Self::Corrupt | Self::Encrypted | Self::OverLimit)
+    }
+
     /// The status that a dataset with such a problem has at best.
     pub fn status(self) -> crate::Status {
         use crate::Status;

@@ -31,6 +31,9 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load_id: Option<String>,
     pub ignored: Vec<String>,
+    /// What is wrong with the load as a whole.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
     pub tables: BTreeMap<String, TableReport>,
     pub datasets: Vec<DatasetReport>,
     /// The load's files besides the tables and this one.
@@ -149,6 +152,9 @@ pub struct ReadReport {
     pub escape: Option<char>,
     pub line_end: Option<String>,
     pub header_row: Option<u64>,
+    /// The path of a nested document's records.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub records: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

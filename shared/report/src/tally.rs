@@ -94,6 +94,10 @@ pub struct Tally {
     pub records: u64,
     pub rows: u64,
     pub skipped: u64,
+    /// Those of the skipped that a filter dropped.
+    pub filtered: u64,
+    /// The last line of those that `skip_last` or `trailer` set aside.
+    pub last_line: Option<String>,
     pub rejects: BTreeMap<Reason, Occurrences>,
     pub columns: Vec<ColumnTally>,
     pub rescued_quotes: Occurrences,
@@ -111,11 +115,23 @@ impl Tally {
         self.rejects.values().map(|rejects| rejects.count).sum()
     }
 
+    /// The records that the sender meant as data, and so would count in a trailer.
+    pub fn data_records(&self) -> u64 {
+        use Reason::{AboveHeader, Footnote, TotalsRow, UnitsRow, Unselected};
+        let rejects = self
+            .rejects
+            .iter()
+            .filter(|(reason, _)| !matches!(reason, AboveHeader | Footnote | TotalsRow | UnitsRow | Unselected));
+        self.rows + self.filtered + rejects.map(|(_, rejects)| rejects.count).sum::<u64>()
+    }
+
     /// Adds the records that follow these, whose line numbers are `shift` too low.
     pub fn merge(&mut self, later: &Self, shift: u64) {
         self.records += later.records;
         self.rows += later.rows;
         self.skipped += later.skipped;
+        self.filtered += later.filtered;
+        self.last_line = later.last_line.clone().or(self.last_line.take());
         for (reason, rejects) in &later.rejects {
             self.rejects.entry(*reason).or_default().merge(*rejects, shift);
         }

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{DecimalMark, Limits};
+use crate::{DecimalMark, Limits, schema::Scalar};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ColumnType {
     String,
@@ -36,7 +37,7 @@ impl fmt::Display for ColumnType {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnInvalid {
     /// Leave the cell null.
@@ -48,14 +49,14 @@ pub enum OnInvalid {
     Reject,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fold {
     Earlier,
     Later,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Column {
     pub name: String,
@@ -63,6 +64,7 @@ pub struct Column {
     pub kind: ColumnType,
     /// Other headings that mean this column.
     #[serde(default)]
+    #[schemars(with = "Vec<Scalar>")]
     pub aliases: Vec<String>,
     /// Whether a file may lack the column.
     #[serde(default)]
@@ -71,6 +73,7 @@ pub struct Column {
     #[serde(default = "yes")]
     pub nullable: bool,
     /// Fills nulls.
+    #[schemars(with = "Option<Scalar>")]
     pub default: Option<String>,
     #[serde(default)]
     pub on_invalid: OnInvalid,
@@ -78,8 +81,10 @@ pub struct Column {
     #[serde(default = "yes")]
     pub trim: bool,
     /// The words that mean null, in place of the usual ones.
+    #[schemars(with = "Option<Vec<Scalar>>")]
     pub nulls: Option<Vec<String>>,
     /// The only legal values.
+    #[schemars(with = "Option<Vec<Scalar>>")]
     pub values: Option<Vec<String>>,
     /// The only legal date formats: strftime patterns, `excel`, `excel_1904`, `epoch` or `epoch_ms`.
     #[serde(default)]
@@ -95,7 +100,9 @@ pub struct Column {
     pub precision: Option<u8>,
     /// A decimal's digits after the point.
     pub scale: Option<u8>,
+    #[schemars(with = "Option<Scalar>")]
     pub min: Option<String>,
+    #[schemars(with = "Option<Scalar>")]
     pub max: Option<String>,
     /// A regular expression that the whole cell must match.
     pub pattern: Option<String>,

@@ -3,16 +3,20 @@
 use std::{collections::HashSet, fmt};
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::{Column, Located, ReadSettings, RulesError};
+use crate::{
+    Column, Located, ReadSettings, RulesError,
+    declared::{DeclaredRuleSet, Map},
+};
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(title = "Trommel rules")]
 pub(crate) struct Document {
     /// The tables to fill, by name.
-    #[serde(default)]
-    pub tables: IndexMap<String, Located<Table>>,
+    pub tables: Option<IndexMap<String, Located<Table>>>,
     pub limits: Option<Located<Limits>>,
     /// Globs on an upload's path, or on path/dataset.
     #[serde(default)]
@@ -21,16 +25,16 @@ pub(crate) struct Document {
     /// How particular partners' files are recognised, read and mapped, by name.
     #[serde(default)]
     pub rule_sets: IndexMap<String, Located<DeclaredRuleSet>>,
+    /// Maps that rule sets can `use`, by name.
+    #[serde(default)]
+    pub mappings: IndexMap<String, Map>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
     #[serde(skip)]
     pub name: String,
-    /// The rules file that declares it.
-    #[serde(skip)]
-    pub file: String,
     pub columns: Vec<Located<Column>>,
     /// Columns to append, which say where each row came from.
     #[serde(default)]
@@ -41,8 +45,8 @@ pub struct Table {
 
 impl Located<Table> {
     pub(crate) fn check(&self) -> Result<(), RulesError> {
-        let Table { name, file, columns, lineage, limits } = &self.value;
-        let fail = |cause: &str| Err(self.error(file, format!("table {name}: {cause}")));
+        let Table { name, columns, lineage, limits } = &self.value;
+        let fail = |cause: &str| Err(self.error(format!("table {name}: {cause}")));
         let fits_a_file_name = |c: char| c.is_alphanumeric() || "_-. ".contains(c);
         if name.is_empty() || name.len() > 200 || name.starts_with('.') || !name.chars().all(fits_a_file_name) {
             return fail("a table's name becomes a file name: use letters, digits, `_` and `-`");
@@ -55,9 +59,9 @@ impl Located<Table> {
         }
         let mut names = HashSet::new();
         for column in columns {
-            column.check().map_err(|cause| column.error(file, format!("column {}: {cause}", column.name)))?;
+            column.check().map_err(|cause| column.error(format!("column {}: {cause}", column.name)))?;
             if !names.insert(column.name.to_lowercase()) {
-                return Err(column.error(file, format!("table {name} has two columns named {}", column.name)));
+                return Err(column.error(format!("table {name} has two columns named {}", column.name)));
             }
         }
         if let Some(twice) = lineage.iter().find(|lineage| !names.insert(lineage.to_string())) {
@@ -67,7 +71,7 @@ impl Located<Table> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Lineage {
     SourceFile,
@@ -83,7 +87,7 @@ impl fmt::Display for Lineage {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
     /// The share of a column's cells that may be invalid before it is flagged [default: 0.01].
@@ -117,64 +121,4 @@ impl Limits {
             None => Ok(()),
         }
     }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct DeclaredRuleSet {
-    /// The table that it fills.
-    pub table: String,
-    #[serde(default, rename = "match")]
-    pub condition: Condition,
-    #[serde(default)]
-    pub read: ReadSettings,
-    /// Where columns come from, if not from the heading of their own name.
-    #[serde(default)]
-    pub map: IndexMap<String, Located<Mapping>>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Condition {
-    /// A glob on the upload's path, or on path/dataset.
-    pub path: Option<String>,
-    /// Headings that must all be present.
-    #[serde(default)]
-    pub headers: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Mapping {
-    /// The heading to read.
-    #[serde(default, deserialize_with = "one_or_many")]
-    pub from: Vec<String>,
-    /// A value for every row.
-    pub value: Option<String>,
-}
-
-fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    struct Headings;
-
-    impl<'de> de::Visitor<'de> for Headings {
-        type Value = Vec<String>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("a heading, in quotes if it is not a word, or a list of headings")
-        }
-
-        fn visit_str<E: de::Error>(self, heading: &str) -> Result<Vec<String>, E> {
-            Ok(vec![heading.to_owned()])
-        }
-
-        fn visit_u64<E: de::Error>(self, heading: u64) -> Result<Vec<String>, E> {
-            Ok(vec![heading.to_string()])
-        }
-
-        fn visit_seq<A: de::SeqAccess<'de>>(self, headings: A) -> Result<Vec<String>, A::Error> {
-            Vec::deserialize(de::value::SeqAccessDeserializer::new(headings))
-        }
-    }
-
-    deserializer.deserialize_any(Headings)
 }

@@ -18,7 +18,7 @@ pub fn normalise(heading: &str) -> String {
 }
 
 /// What names are compared by: `CustomerID` and `customer_id` have the same key.
-pub(crate) fn key(heading: &str) -> String {
+pub fn key(heading: &str) -> String {
     without_underscores(&normalise(heading))
 }
 
@@ -62,6 +62,16 @@ impl Header {
         Self { written, names, first_alike, by_key }
     }
 
+    /// With further columns that no heading stands for.
+    pub fn extended<'a>(mut self, names: impl Iterator<Item = &'a String>) -> Self {
+        for name in names.map(|name| normalise(name)) {
+            self.by_key.entry(without_underscores(&name)).or_default().push(self.names.len());
+            self.names.push(name);
+            self.first_alike.push(None);
+        }
+        self
+    }
+
     pub fn written(&self) -> &[String] {
         &self.written
     }
@@ -75,7 +85,7 @@ impl Header {
         self.written.iter().rposition(|heading| !heading.trim().is_empty()).map_or(0, |last| last + 1)
     }
 
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
         self.by_key.keys().map(String::as_str)
     }
 

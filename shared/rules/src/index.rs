@@ -1,13 +1,16 @@
 //! Finds the few rule sets worth trying on a dataset, however many there are.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Bound,
+};
 
-use crate::{Header, ReadSettings, RuleSet, rule_set::Want};
+use crate::{Header, ReadSettings, RuleSet};
 
 /// Each rule set is filed once: under the literal start of its path glob, or else under its rarest heading.
 #[derive(Debug, Default)]
 pub(crate) struct Index {
-    by_prefix: HashMap<String, Vec<usize>>,
+    by_prefix: BTreeMap<String, Vec<usize>>,
     pathless: Vec<Group>,
 }
 
@@ -38,7 +41,7 @@ impl Index {
         let mut groups: HashMap<&ReadSettings, usize> = HashMap::new();
         for (position, set) in sets {
             if let Some(path) = &set.path {
-                let prefix = path.glob().glob().split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+                let prefix = path.literal_start();
                 index.by_prefix.entry(prefix.to_owned()).or_default().push(position);
                 continue;
             }
@@ -85,24 +88,38 @@ fn necessary_keys(set: &RuleSet) -> Vec<Vec<&str>> {
     if set.is_conditional() {
         return set.header_keys.iter().map(|key| vec![key.as_str()]).collect();
     }
-    let required = set.wants.iter().filter_map(|want| match want {
-        Want::Heading { spellings, optional: false } => Some(spellings.iter().map(|each| each.key.as_str()).collect()),
-        _ => None,
-    });
-    required.collect()
+    set.required().map(|heading| heading.spellings.iter().map(|spelling| spelling.key.as_str()).collect()).collect()
+}
+
+impl Index {
+    /// The rule sets that might match a dataset with this header, at a path that starts so.
+    pub fn near<'a>(&'a self, header: &'a Header, path_start: &'a str) -> impl Iterator<Item = usize> + 'a {
+        let pathless = self.pathless.iter().flat_map(|group| group.for_header(header));
+        let shorter = (0..=path_start.len()).filter_map(|end| self.by_prefix.get(path_start.get(..end)?));
+        let longer = self.by_prefix.range::<str, _>((Bound::Excluded(path_start), Bound::Unbounded));
+        let longer = longer.take_while(move |(prefix, _)| prefix.starts_with(path_start)).map(|(_, sets)| sets);
+        pathless.chain(shorter.chain(longer).flatten().copied())
+    }
+}
+
+impl Group {
+    fn for_header<'a>(&'a self, header: &'a Header) -> impl Iterator<Item = usize> + 'a {
+        self.unfiled.iter().chain(header.keys().filter_map(|key| self.by_key.get(key)).flatten()).copied()
+    }
 }
 
 impl Candidates<'_> {
     /// The rule sets that might claim or match this header, in the rules' order.
     pub fn for_header(&self, header: &Header) -> Vec<usize> {
         let mut sets = self.by_path.clone();
-        if let Some(group) = self.pathless {
-            sets.extend(&group.unfiled);
-            sets.extend(header.keys().filter_map(|key| group.by_key.get(key)).flatten());
-        }
+        sets.extend(self.pathless.into_iter().flat_map(|group| group.for_header(header)));
         sets.sort_unstable();
         sets.dedup();
         sets
+    }
+
+    pub(crate) fn has_path(&self) -> bool {
+        !self.by_path.is_empty()
     }
 
     pub fn all(&self) -> impl Iterator<Item = usize> {

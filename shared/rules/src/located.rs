@@ -1,7 +1,8 @@
-//! Places in a rules file, so that a fault found after parsing still names its line.
+//! Places in a rules file, so that a fault found after parsing still names its file and line.
 
-use std::{fmt, ops::Deref};
+use std::{borrow::Cow, cell::RefCell, fmt, ops::Deref, sync::Arc};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer};
 
 /// Rules that cannot be used.
@@ -12,16 +13,32 @@ pub struct RulesError {
     pub cause: String,
 }
 
-/// A value, with the line of the rules file on which it starts.
+/// A value, with the place in the rules at which it starts.
 #[derive(Clone, Debug)]
 pub struct Located<T> {
-    pub line: u64,
+    file: Arc<str>,
+    line: u64,
     pub value: T,
 }
 
+thread_local! {
+    /// Serde has no way to hand a context down to a derived `Deserialize`.
+    static FILE: RefCell<Arc<str>> = RefCell::default();
+}
+
+/// Whatever `parse` deserializes is located in `file`.
+pub(crate) fn in_file<T>(file: &str, parse: impl FnOnce() -> T) -> T {
+    FILE.set(file.into());
+    parse()
+}
+
 impl<T> Located<T> {
-    pub fn error(&self, file: &str, cause: impl fmt::Display) -> RulesError {
-        RulesError { file: file.to_owned(), cause: format!("line {}: {cause}", self.line) }
+    pub fn error(&self, cause: impl fmt::Display) -> RulesError {
+        RulesError { file: self.file.to_string(), cause: format!("line {}: {cause}", self.line) }
+    }
+
+    pub(crate) fn with<U>(&self, value: U) -> Located<U> {
+        Located { file: self.file.clone(), line: self.line, value }
     }
 }
 
@@ -36,6 +53,20 @@ impl<T> Deref for Located<T> {
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Located<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = serde_saphyr::Spanned::<T>::deserialize(deserializer)?;
-        Ok(Self { line: spanned.referenced.line(), value: spanned.value })
+        Ok(Self { file: FILE.with_borrow(Arc::clone), line: spanned.referenced.line(), value: spanned.value })
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Located<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
     }
 }

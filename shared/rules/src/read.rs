@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::settings::{
-    Character, DateOrder, DecimalMark, Delimiter, Encoding, Format, HeaderLine, LineEnd, LongRows, ShortRows, Totals,
+    Character, DateOrder, DecimalMark, Delimiter, Encoding, Format, HeaderLine, LineEnd, LineRange, LongRows,
+    ShortRows, Totals, Trailer, Widths,
 };
 
 macro_rules! read_settings {
     ($($(#[$doc:meta])* $key:ident: $kind:ty = $shown:literal,)+) => {
         /// What is declared about reading. Whatever is left out is sniffed, or takes its default.
-        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::Args)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema, clap::Args)]
         #[serde(deny_unknown_fields)]
         #[command(next_help_heading = "Reading")]
         pub struct ReadSettings {$(
@@ -62,6 +63,16 @@ read_settings! {
     long_rows: LongRows = "ACTION",
     /// What to do with a totals row [default: reject]
     totals: Totals = "ACTION",
+    /// The widths of fixed-width fields, in characters
+    widths: Widths = "N,N…",
+    /// A regular expression for the last line, whose first group captures the number of data records
+    trailer: Trailer = "REGEX",
+    /// Read only these lines: 2, 3- or 3-10
+    lines: LineRange = "RANGE",
+    /// Read only the lines that start with this
+    starts_with: String = "TEXT",
+    /// The path of the JSON list or XML element that holds the records, such as orders/order
+    records: String = "PATH",
     /// `.` or `,`
     decimal_mark: DecimalMark = "MARK",
     /// Whether 01/02/2025 has the day or the month first
@@ -70,6 +81,14 @@ read_settings! {
     max_record_bytes: usize = "N",
     /// The most columns [default: 16384]
     max_columns: usize = "N",
+    /// The deepest nesting of JSON, XML, Avro and Parquet [default: 128]
+    max_depth: usize = "N",
+    /// The most archives inside one another [default: 3]
+    max_archive_depth: usize = "N",
+    /// The most members of an upload's archives [default: 100000]
+    max_members: usize = "N",
+    /// The bytes that an upload may expand to at more than 1,000 to 1 [default: 1 GiB]
+    max_expansion: u64 = "N",
 }
 
 impl ReadSettings {
@@ -82,6 +101,32 @@ impl ReadSettings {
 
     pub fn column_limit(&self) -> usize {
         self.max_columns.unwrap_or(16_384)
+    }
+
+    pub fn depth_limit(&self) -> usize {
+        self.max_depth.unwrap_or(128)
+    }
+
+    pub fn archive_depth_limit(&self) -> usize {
+        self.max_archive_depth.unwrap_or(3)
+    }
+
+    pub fn member_limit(&self) -> usize {
+        self.max_members.unwrap_or(100_000)
+    }
+
+    pub fn expansion_limit(&self) -> u64 {
+        self.max_expansion.unwrap_or(1 << 30)
+    }
+
+    /// How many lines at the end are no records. A trailer is the last of those that `skip_last` counts.
+    pub fn closing_lines(&self) -> u64 {
+        self.skip_last.unwrap_or(0).max(self.trailer.is_some().into())
+    }
+
+    /// Whether it reads only some of a text's lines.
+    pub fn selects_lines(&self) -> bool {
+        self.lines.is_some() || self.starts_with.is_some()
     }
 
     /// Finds settings that contradict each other.
@@ -101,6 +146,13 @@ impl ReadSettings {
             return Err(format!(
                 "`header: {line}` lies within `skip_first: {skipped}`; both count from the file's top"
             ));
+        }
+        match &self.widths {
+            Some(widths) if widths.0.is_empty() || widths.0.contains(&0) => {
+                return Err("`widths` must be numbers from 1".into());
+            }
+            None if self.format == Some(Format::Fixed) => return Err("`format: fixed` needs `widths`".into()),
+            _ => {}
         }
         if !(1..=Self::RECORD_CEILING).contains(&self.record_limit()) {
             return Err(format!("`max_record_bytes` must be from 1 to {}", Self::RECORD_CEILING));

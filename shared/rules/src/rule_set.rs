@@ -1,11 +1,14 @@
-//! A rule set, and binding its table's columns to a header.
+//! A rule set, checked and with its names resolved.
+
+use std::{collections::HashMap, sync::OnceLock};
 
 use globset::{Glob, GlobMatcher};
+use indexmap::IndexMap;
 
 use crate::{
-    Header, Located, ReadSettings, RulesError, Table,
-    file::DeclaredRuleSet,
-    header::{key, normalise},
+    Column, Filter, Header, Located, ReadSettings, RulesError, Step, Table,
+    declared::{DeclaredRuleSet, Map, Mapping},
+    header::key,
 };
 
 /// One way to fill a table: a declared rule set, or the plain one that each table implies.
@@ -16,99 +19,154 @@ pub struct RuleSet {
     pub table: usize,
     /// Its own settings, over the flags and the top level's.
     pub read: ReadSettings,
-    pub(crate) path: Option<GlobMatcher>,
+    /// One for each of the table's columns.
+    pub wants: Vec<Want>,
+    pub filters: Vec<Located<Filter>>,
+    pub parent: Option<usize>,
+    pub min_rows: u64,
+    pub required: bool,
+    pub(crate) path: Option<PathGlob>,
     pub(crate) header_keys: Vec<String>,
-    pub(crate) wants: Vec<Want>,
+    /// For each filter that has `from`.
+    pub(crate) filter_headings: Vec<Heading>,
 }
 
 /// Where a rule set looks for one of its table's columns.
 #[derive(Debug)]
-pub(crate) enum Want {
-    Constant(Located<String>),
-    Heading { spellings: Vec<Spelling>, optional: bool },
+pub struct Want {
+    pub constant: Option<Located<String>>,
+    pub steps: Option<Located<Vec<Step>>>,
+    pub(crate) headings: Vec<Heading>,
+    pub(crate) optional: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Heading {
+    pub spellings: Vec<Spelling>,
+    /// Named by `from`, so that its exact name outranks others with the same key.
+    pub is_chosen: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Spelling {
-    text: String,
+    pub text: String,
     pub key: String,
 }
 
-/// Where one of a table's columns comes from in one dataset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Input {
-    Absent,
-    Constant,
-    Field(usize),
+/// Compiled when first needed: of thousands, most never are.
+#[derive(Debug)]
+pub(crate) struct PathGlob(Glob, OnceLock<GlobMatcher>);
+
+impl PathGlob {
+    const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+
+    pub fn is_match(&self, path: &str) -> bool {
+        match self.0.glob().split_once('*') {
+            _ if self.literal_start() == self.0.glob() => path == self.0.glob(),
+            Some((start, end)) if start == self.literal_start() && end == self.literal_end() => {
+                path.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
+            }
+            _ => self.1.get_or_init(|| self.0.compile_matcher()).is_match(path),
+        }
+    }
+
+    pub fn literal_start(&self) -> &str {
+        self.0.glob().split(Self::SPECIAL).next().unwrap_or_default()
+    }
+
+    pub fn literal_end(&self) -> &str {
+        self.0.glob().rsplit(Self::SPECIAL).next().unwrap_or_default()
+    }
+
+    /// Whether nothing in their literal starts and ends rules out a path that both match.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        let ([a, b], [y, z]) = ([self, other].map(Self::literal_start), [self, other].map(Self::literal_end));
+        match (a == self.0.glob(), b == other.0.glob()) {
+            (true, _) => other.is_match(a),
+            (_, true) => self.is_match(b),
+            _ => (a.starts_with(b) || b.starts_with(a)) && (y.ends_with(z) || z.ends_with(y)),
+        }
+    }
 }
 
-/// A header that satisfies a rule set.
-#[derive(Clone, Debug)]
-pub struct Binding {
-    /// One for each of the table's columns.
-    pub inputs: Vec<Input>,
-    /// The fields that no column reads.
-    pub unused: Vec<usize>,
-    /// Pairs of a field that is read and an unused one under the same heading.
-    pub shadowed: Vec<(usize, usize)>,
-}
-
-/// Why a header does not satisfy a rule set.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Mismatch {
-    /// The headings that are lacking, and how many of those wanted were found.
-    Lacks { headings: Vec<String>, found: usize },
-    /// The table's column at `column` matches two fields.
-    Twice { column: usize, fields: [usize; 2] },
+/// What a rule set may name.
+pub(crate) struct Context<'a> {
+    pub tables: &'a [Table],
+    pub read: &'a ReadSettings,
+    pub table_names: HashMap<&'a str, usize>,
+    pub rule_sets: HashMap<&'a str, (usize, &'a DeclaredRuleSet)>,
+    pub mappings: HashMap<&'a str, &'a Map>,
 }
 
 impl RuleSet {
     pub(crate) fn plain(position: usize, table: &Table, read: &ReadSettings) -> Self {
-        let wants = table
-            .columns
-            .iter()
-            .map(|column| Want::heading(std::iter::once(&column.name).chain(&column.aliases), column.optional));
-        let wants = wants.collect();
-        Self { name: None, table: position, read: read.clone(), path: None, header_keys: Vec::new(), wants }
+        Self {
+            name: None,
+            table: position,
+            read: read.clone(),
+            wants: table.columns.iter().map(|column| Want::by_name(column)).collect(),
+            filters: Vec::new(),
+            parent: None,
+            min_rows: 0,
+            required: false,
+            path: None,
+            header_keys: Vec::new(),
+            filter_headings: Vec::new(),
+        }
     }
 
     pub(crate) fn declared(
         name: &str,
         declared: &Located<DeclaredRuleSet>,
-        file: &str,
-        tables: &[Table],
-        read: &ReadSettings,
+        context: &Context<'_>,
     ) -> Result<Self, RulesError> {
-        let error = |cause: String| declared.error(file, format!("rule set {name}: {cause}"));
-        let position = tables.iter().position(|table| table.name == declared.table);
-        let position = position.ok_or_else(|| error(format!("there is no table named {}", declared.table)))?;
-        let table = &tables[position];
-        let mut set = Self::plain(position, table, &declared.read.or(read));
+        let error = |cause: String| declared.error(format!("rule set {name}: {cause}"));
+        let unknown = |what: &str, name: &str| error(format!("there is no {what} named {name}"));
+        let position = *context.table_names.get(&*declared.table).ok_or_else(|| unknown("table", &declared.table))?;
+        let table = &context.tables[position];
+        let glob = |path: &String| {
+            Glob::new(path).map(|glob| PathGlob(glob, OnceLock::new())).map_err(|cause| error(cause.to_string()))
+        };
+        let mut set = Self {
+            name: Some(name.to_owned()),
+            filters: declared.filters.clone(),
+            min_rows: declared.min_rows,
+            required: declared.required,
+            path: declared.condition.path.as_ref().map(glob).transpose()?,
+            header_keys: declared.condition.headers.iter().map(|heading| key(heading)).collect(),
+            ..Self::plain(position, table, &declared.read.or(context.read))
+        };
         set.read.check().map_err(error)?;
-        set.name = Some(name.to_owned());
-        set.header_keys = declared.condition.headers.iter().map(|heading| key(heading)).collect();
-        if let Some(path) = &declared.condition.path {
-            set.path = Some(Glob::new(path).map_err(|cause| error(cause.to_string()))?.compile_matcher());
+        if let Some(parent_name) = &declared.parent {
+            let (position, parent) =
+                context.rule_sets.get(&**parent_name).ok_or_else(|| unknown("rule set", parent_name))?;
+            if parent_name == name || !(set.read.selects_lines() && parent.read.selects_lines()) {
+                return Err(error(
+                    "`parent` joins two rule sets that each read some lines, by `lines` or `starts_with`; \
+                    nested JSON and XML records carry their parents' fields without it"
+                        .into(),
+                ));
+            }
+            set.parent = Some(*position);
         }
-        for (target, mapping) in &declared.map {
-            let error = |cause: &str| mapping.error(file, format!("rule set {name}, column {target}: {cause}"));
+
+        let used = declared
+            .uses
+            .iter()
+            .map(|name| context.mappings.get(&**name).copied().ok_or_else(|| unknown("mapping", name)));
+        let map: IndexMap<_, _> =
+            used.collect::<Result<Vec<_>, _>>()?.into_iter().chain([&declared.map]).flatten().collect();
+        for (target, mapping) in map {
+            let error = |cause: &str| mapping.error(format!("rule set {name}, column {target}: {cause}"));
             let column = table.columns.iter().position(|column| column.name == *target);
             let column = column.ok_or_else(|| error(&format!("table {} has no such column", table.name)))?;
-            set.wants[column] = match (&mapping.from[..], &mapping.value.value) {
-                ([], Some(value)) => Want::Constant(Located { line: mapping.line, value: value.clone() }),
-                ([heading], None) => Want::heading([heading], table.columns[column].optional),
-                _ => return Err(error("give either one heading in `from`, or a `value`")),
-            };
+            set.wants[column] = Want::mapped(mapping, &table.columns[column]).map_err(error)?;
+        }
+        for filter in &declared.filters {
+            filter.check(table).map_err(|cause| filter.error(format!("rule set {name}: {cause}")))?;
+            set.filter_headings.extend(filter.from.iter().map(Heading::chosen));
         }
         Ok(set)
-    }
-
-    /// The value that this rule set gives to every row in a column, if it does.
-    pub fn constant(&self, column: usize) -> Option<&Located<String>> {
-        match &self.wants[column] {
-            Want::Constant(value) => Some(value),
-            Want::Heading { .. } => None,
-        }
     }
 
     /// Whether it has a `match`, and so claims the datasets that meet it.
@@ -121,87 +179,76 @@ impl RuleSet {
         self.header_keys.iter().all(|key| !header.with_key(key).is_empty())
     }
 
-    pub fn bind(&self, header: &Header) -> Result<Binding, Mismatch> {
-        let (mut inputs, mut lacking, mut twice) = (Vec::with_capacity(self.wants.len()), Vec::new(), None);
-        for (column, want) in self.wants.iter().enumerate() {
-            let Want::Heading { spellings, optional } = want else {
-                inputs.push(Input::Constant);
-                continue;
-            };
-            let fields = find(spellings, header);
-            match fields[..] {
-                [] if !optional => lacking.push(spellings[0].text.clone()),
-                [first, second, ..] => twice = twice.or(Some(Mismatch::Twice { column, fields: [first, second] })),
-                _ => {}
-            }
-            inputs.push(fields.first().map_or(Input::Absent, |&field| Input::Field(field)));
+    /// The headings that a header must have, besides those of `match`.
+    pub(crate) fn required(&self) -> impl Iterator<Item = &Heading> {
+        self.wants.iter().filter(|want| !want.optional).flat_map(|want| &want.headings).chain(&self.filter_headings)
+    }
+}
+
+impl Heading {
+    fn new<'a>(spellings: impl IntoIterator<Item = &'a String>, is_chosen: bool) -> Self {
+        Self {
+            spellings: spellings.into_iter().map(|text| Spelling { text: text.clone(), key: key(text) }).collect(),
+            is_chosen,
         }
-        let binding = Binding::new(inputs, header);
-        let found = binding.fields().count();
-        if !lacking.is_empty() {
-            return Err(Mismatch::Lacks { headings: lacking, found });
-        }
-        // Optional columns alone must not let a table swallow any file at all.
-        if found == 0 && binding.inputs.contains(&Input::Absent) {
-            let headings = self.wants.iter().filter_map(|want| match want {
-                Want::Heading { spellings, .. } => Some(spellings[0].text.clone()),
-                Want::Constant(_) => None,
-            });
-            return Err(Mismatch::Lacks { headings: headings.collect(), found });
-        }
-        twice.map_or(Ok(binding), Err)
+    }
+
+    fn chosen(spelling: &String) -> Self {
+        Self::new([spelling], true)
     }
 }
 
 impl Want {
-    fn heading<'a>(spellings: impl IntoIterator<Item = &'a String>, optional: bool) -> Self {
-        let spellings = spellings.into_iter().map(|text| Spelling { text: text.clone(), key: key(text) });
-        Self::Heading { spellings: spellings.collect(), optional }
+    fn by_name(column: &Column) -> Self {
+        let heading = Heading::new(std::iter::once(&column.name).chain(&column.aliases), false);
+        Self { constant: None, steps: None, headings: vec![heading], optional: column.optional }
     }
-}
 
-/// The fields that any of a column's spellings match.
-fn find(spellings: &[Spelling], header: &Header) -> Vec<usize> {
-    let mut fields: Vec<usize> =
-        spellings.iter().flat_map(|spelling| header.with_key(&spelling.key)).copied().collect();
-    fields.sort_unstable();
-    fields.dedup();
-    for field in &mut fields {
-        let is_spelt = |&field: &usize| spellings.iter().any(|spelling| header.is_spelt(field, &spelling.text));
-        let by_suffix = |spelling: &Spelling| normalise(&spelling.text) == header.names()[*field];
-        let mut repeats = header.repeats_of(*field).peekable();
-        let is_first = repeats.peek().is_some_and(|&other| other > *field);
-        if (is_first || !spellings.iter().any(by_suffix))
-            && let Some(exact) = repeats.find(is_spelt)
-            && !is_spelt(field)
-        {
-            *field = exact;
+    fn mapped(mapping: &Located<Mapping>, column: &Column) -> Result<Self, &'static str> {
+        let Mapping { from, value, steps } = &mapping.value;
+        let multiply = steps.iter().position(|step| matches!(step, Step::Multiply(_)));
+        let faults = [
+            (value.is_some() && !(from.is_empty() && steps.is_empty()), "`value` goes with neither `from` nor `steps`"),
+            (value.is_none() && from.is_empty() && steps.is_empty(), "give `from`, `steps` or `value`"),
+            (
+                from.len() > 1 && !steps.iter().any(|step| matches!(step, Step::Join(_) | Step::First)),
+                "several headings need a `join` or `first` step",
+            ),
+            (
+                multiply.is_some_and(|at| at + 1 < steps.len() || !column.kind.is_number()),
+                "`multiply` is the last step, in a column of numbers",
+            ),
+            (
+                steps.iter().any(|step| matches!(step, Step::Split { on, take } if on.is_empty() || *take == 0)),
+                "`split` needs some text in `on`, and `take` from 1 or -1",
+            ),
+        ];
+        if let Some((_, cause)) = faults.iter().find(|(found, _)| *found) {
+            return Err(cause);
         }
+        let mut want = Self::by_name(column);
+        want.constant = value.clone().map(|value| mapping.with(value));
+        want.steps = (!steps.is_empty()).then(|| mapping.with(steps.clone()));
+        if value.is_some() || !from.is_empty() {
+            want.headings = from.iter().map(Heading::chosen).collect();
+        }
+        Ok(want)
     }
-    fields.dedup();
-    fields
 }
 
-impl Binding {
-    fn new(inputs: Vec<Input>, header: &Header) -> Self {
-        let mut binding = Self { inputs, unused: Vec::new(), shadowed: Vec::new() };
-        let mut used = vec![false; header.names().len()];
-        binding.fields().for_each(|field| used[field] = true);
-        binding.unused = (0..used.len()).filter(|&field| !used[field]).collect();
-        let shadow = |field: usize| {
-            let heading = header.written().get(field).filter(|heading| !heading.trim().is_empty())?;
-            let twin = header.repeats_of(field).find(|&other| !used[other] && header.is_spelt(other, heading))?;
-            Some((field, twin))
-        };
-        binding.shadowed = binding.fields().filter_map(shadow).collect();
-        binding
-    }
-
-    /// The fields that columns read.
-    pub fn fields(&self) -> impl Iterator<Item = usize> {
-        self.inputs.iter().filter_map(|input| match input {
-            Input::Field(field) => Some(*field),
-            _ => None,
-        })
+impl Filter {
+    fn check(&self, table: &Table) -> Result<(), String> {
+        let tests =
+            [self.keep.is_some(), self.drop.is_some(), self.keep_matching.is_some(), self.drop_matching.is_some()];
+        match &self.column {
+            _ if self.column.is_some() == self.from.is_some() => Err("a filter has either `column` or `from`".into()),
+            _ if tests.iter().filter(|given| **given).count() != 1 => {
+                Err("a filter has one of `keep`, `drop`, `keep_matching` and `drop_matching`".into())
+            }
+            Some(name) if table.columns.iter().all(|column| column.name != *name) => {
+                Err(format!("table {} has no column {name} to filter by; `from` names a heading", table.name))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -20,7 +20,7 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Written {
+pub(crate) struct Written {
     pub day: Day,
     pub time: NaiveTime,
     /// Seconds east of UTC.
@@ -28,7 +28,7 @@ pub(super) struct Written {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Day {
+pub(crate) enum Day {
     Sure(NaiveDate),
     /// What it is with the day first, and with the month first.
     ByOrder([Option<NaiveDate>; 2]),
@@ -41,11 +41,11 @@ pub(super) enum Day {
 }
 
 /// The year that two digits mean, in the hundred years from `years_from`.
-pub(super) fn full_year(two_digits: i32, years_from: i32) -> i32 {
+pub(crate) fn full_year(two_digits: i32, years_from: i32) -> i32 {
     years_from + (two_digits - years_from).rem_euclid(100)
 }
 
-pub(super) fn parse(value: &str, years_from: Option<i32>) -> Option<Written> {
+pub(crate) fn parse(value: &str, years_from: Option<i32>) -> Option<Written> {
     let mut cursor = Cursor(value);
     let day = cursor.day(years_from)?;
     let (time, offset) = if cursor.0.is_empty() { (NaiveTime::MIN, None) } else { cursor.time()? };

@@ -1,7 +1,11 @@
 use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 
-use super::{ValueType, number::Number, plain::{Plain, one_way_point}};
+use super::{
+    ValueType,
+    number::Number,
+    plain::{Plain, one_way_point},
+};
 use crate::votes::Ballot;
 
 pub(crate) struct Float;

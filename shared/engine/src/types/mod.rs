@@ -1,13 +1,14 @@
 //! One file for each column type. Every type turns text into canonical text, which is all that the writers see.
 
 mod boolean;
-mod calendar;
+pub(crate) mod calendar;
 mod decimal;
 mod enumeration;
+mod factor;
 mod float;
 mod formats;
 mod int;
-mod number;
+pub(crate) mod number;
 mod plain;
 mod shape;
 mod string;
@@ -19,7 +20,8 @@ use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 
 pub(crate) use self::{
-    boolean::Bool, decimal::Decimal, enumeration::Enum, float::Float, int::Int, string::Str, temporal::Temporal,
+    boolean::Bool, decimal::Decimal, enumeration::Enum, factor::Factor, float::Float, int::Int, string::Str,
+    temporal::Temporal,
 };
 use crate::votes::Ballot;
 

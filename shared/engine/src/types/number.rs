@@ -9,7 +9,7 @@ const GROUP_MARKS: [char; 8] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\u{2009}',
 
 /// A number whose decimal mark has been settled.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Number<'a> {
+pub(crate) struct Number<'a> {
     pub negative: bool,
     /// With its group marks.
     whole: &'a str,

@@ -1,1 +1,230 @@
+use fastrand::Rng;
+use trommel_formats::Text;
+use trommel_report::Fault::{self, *};
+use trommel_rules::{Column, ColumnType, Fold};
 
+use super::*;
+use crate::votes::{Election, Franchise, Side, Votes};
+
+fn ballot(declared: Option<Side>, assumed: [Option<Side>; 2]) -> Ballot {
+    let reading = Election(vec![Franchise { assumed, ..Franchise::default() }]).settle(&[Votes::default()])[0];
+    Ballot { declared, reading, votes: Votes::default() }
+}
+
+fn parse(kind: &impl ValueType, value: &str, ballot: &mut Ballot) -> Result<String, Fault> {
+    let mut out = String::new();
+    kind.parse(value, ballot, &mut out).map(|()| out)
+}
+
+#[track_caller]
+fn check(kind: &impl ValueType, valid: &[(&str, &str)], invalid: &[(&str, Fault)]) {
+    let expected = valid.iter().map(|(value, text)| (value, Ok(text.to_string())));
+    for (value, expected) in expected.chain(invalid.iter().map(|(value, fault)| (value, Err(*fault)))) {
+        assert_eq!(parse(kind, value, &mut Ballot::default()), expected, "{value:?}");
+    }
+}
+
+fn temporal(kind: ColumnType, change: impl FnOnce(&mut Column)) -> Temporal {
+    let mut column = Column::new("at", kind);
+    change(&mut column);
+    Temporal::new(&column, 1).unwrap()
+}
+
+fn with_formats(kind: ColumnType, formats: &[&str]) -> Temporal {
+    temporal(kind, |column| column.formats = formats.iter().map(|format| format.to_string()).collect())
+}
+
+#[test]
+fn ints() {
+    let least = "-9223372036854775808";
+    check(
+        &Int,
+        &[
+            ("+5", "5"),
+            ("007", "7"),
+            ("12.0", "12"),
+            ("1 234", "1234"),
+            ("1'234'567", "1234567"),
+            ("-0", "0"),
+            (least, least),
+        ],
+        &[
+            ("12.5", NotInt),
+            ("1.2E+11", NotInt),
+            ("$5", NotInt),
+            ("12 34", NotInt),
+            ("1,234", UnsettledMark),
+            (&least[1..], OutOfRange),
+        ],
+    );
+}
+
+#[test]
+fn floats() {
+    check(
+        &Float,
+        &[("12", "12.0"), ("12.50", "12.50"), (".5", "0.5"), ("(12.5)", "-12.5"), ("12.5-", "-12.5"), ("−3", "-3.0")],
+        &[("inf", NotFloat), ("1e999", OutOfRange), ("1e-999", OutOfRange), ("--1.5", NotFloat), ("(1.5", NotFloat)],
+    );
+    check(
+        &Float,
+        &[
+            ("12%", "0.12"),
+            ("0.5 %", "0.005"),
+            ("-$1,234.5", "-1234.5"),
+            ("1.234,5 €", "1234.5"),
+            ("1.5E3", "1500.0"),
+            ("0,123", "0.123"),
+        ],
+        &[("1.234", UnsettledMark), ("1,23,456.5", NotFloat), ("$5%", NotFloat), (".", NotFloat), ("1e", NotFloat)],
+    );
+}
+
+#[test]
+fn decimals_never_round() {
+    check(
+        &Decimal { precision: 5, scale: 2 },
+        &[
+            ("1", "1.00"),
+            ("999.9900", "999.99"),
+            ("-0.00", "0.00"),
+            ("5%", "0.05"),
+            ("1.5e2", "150.00"),
+            ("0e99", "0.00"),
+        ],
+        &[("1000", OutOfRange), ("0.001", TooPrecise), ("1e99", OutOfRange), ("12.5%", TooPrecise)],
+    );
+}
+
+#[test]
+fn bools_and_enums() {
+    check(&Bool, &[("YES", "true"), ("f", "false"), ("1.0", "true")], &[("2", NotBool), ("on", NotBool)]);
+    let values = ["Öl", "ab", "AB"].map(String::from);
+    check(&Enum::new(&values), &[("öL", "Öl"), ("AB", "AB"), ("ab", "ab")], &[("x", NotInValues)]);
+    check(&Enum::new(&["Ab", "AB"].map(String::from)), &[], &[("ab", NotInValues)]);
+}
+
+#[test]
+fn dates() {
+    let day = "2025-10-01";
+    let spellings = [
+        "20251001",
+        "2025/10/1",
+        "2025.10.01.",
+        "1.10.2025",
+        "Wed, 1st Oct 2025",
+        "01OCT2025",
+        "Oct. 1, 2025",
+        "2025-10-01 12:00 AM",
+    ];
+    check(
+        &temporal(ColumnType::Date, |_| ()),
+        &spellings.map(|spelling| (spelling, day)),
+        &[
+            ("01/10/2025", UnsettledOrder),
+            ("1-Oct-25", UnsettledCentury),
+            ("45931", NotDate),
+            ("2025-10/01", NotDate),
+            ("10.13.2025", NotDate),
+        ],
+    );
+    let windowed = temporal(ColumnType::Date, |column| column.years_from = Some(1950));
+    check(&windowed, &[("05/05/49", "2049-05-05"), ("5.6.50", "1950-06-05")], &[("25-01-31", UnsettledOrder)]);
+}
+
+#[test]
+fn declared_formats_bind() {
+    let dates = with_formats(ColumnType::Date, &["%d/%m/%Y", "%b %Y", "excel"]);
+    let valid =
+        [("01/02/2025", "2025-02-01"), ("Mar 2025", "2025-03-01"), ("45931", "2025-10-01"), ("59", "1900-02-28")];
+    check(&dates, &valid, &[("2025-02-01", NotDate), ("01/02/25", NotDate), ("60", NotDate), ("45931.5", NotDate)]);
+    let instants = with_formats(ColumnType::Timestamp, &["epoch_ms", "%Y-%m-%d %H:%M:%S.%f%z"]);
+    check(
+        &instants,
+        &[("-1500", "1969-12-31T23:59:58.5Z"), ("2025-01-01 10:00:00.25Z", "2025-01-01T10:00:00.25Z")],
+        &[],
+    );
+}
+
+#[test]
+fn times() {
+    check(
+        &temporal(ColumnType::Datetime, |_| ()),
+        &[("2025-10-01 9:30 pm", "2025-10-01T21:30:00"), ("20251001T093000,250", "2025-10-01T09:30:00.25")],
+        &[
+            ("2025-10-01T09:30:00Z", NotDatetime),
+            ("2025-10-01 24:00", NotDatetime),
+            ("2025-10-01 13:00 PM", NotDatetime),
+        ],
+    );
+    check(
+        &temporal(ColumnType::Timestamp, |_| ()),
+        &[],
+        &[("2025-10-01 09:30", NoTimezone), ("0001-01-01T00:00+01", OutOfRange)],
+    );
+    let berlin = temporal(ColumnType::Timestamp, |column| {
+        (column.timezone, column.fold) = (Some("Europe/Berlin".into()), Some(Fold::Later))
+    });
+    check(&berlin, &[("2025-10-26 02:30", "2025-10-26T01:30:00Z")], &[("2025-03-30 02:30", DaylightSaving)]);
+}
+
+/// Spoils good values a little, so that most land near the edge of what the quick path takes.
+#[track_caller]
+fn quick_agrees_with_parse(kind: &impl ValueType, seeds: &[&str]) {
+    let mut rng = Rng::with_seed(7);
+    let mut accepted = 0;
+    for _ in 0..20_000 {
+        let mut value = seeds[rng.usize(..seeds.len())].as_bytes().to_vec();
+        for _ in 0..rng.usize(..3) {
+            let (at, alphabet) = (rng.usize(..value.len()), b"000111223456789--..,,/:TZ e");
+            match (rng.u8(..4), alphabet[rng.usize(..alphabet.len())]) {
+                (0, byte) => value.insert(at, byte),
+                (1, _) if value.len() > 1 => _ = value.remove(at),
+                (_, byte) => value[at] = byte,
+            }
+        }
+        let mut text = Text::default();
+        let cell = text.push(&value);
+        text.push(&[b"0123.,-"[rng.usize(..7)]; 40]);
+        let mut side = || [None, Some(Side::First), Some(Side::Second)][rng.usize(..3)];
+        let mut before = ballot(side().and(side()), [side(), side()]);
+        before.votes.above_one = rng.bool() && seeds[0].contains('.');
+        let (mut quick, mut full, mut bulk) = (before, before, before);
+        let value = String::from_utf8(value).unwrap();
+        let parsed = parse(kind, &value, &mut full);
+        if before.counts_points_in_bulk() && kind.is_vote_for_point(&text, cell) {
+            bulk.add_votes_for_point(1);
+            assert_eq!((Ok(value.clone()), bulk.votes), (parsed.clone(), full.votes), "{value:?}");
+        }
+        match kind.quick(&mut text, cell, &mut quick) {
+            Some(cell) => {
+                assert_eq!(
+                    (Ok(text.str(cell).into_owned()), quick.votes),
+                    (parsed, full.votes),
+                    "{value:?} under {before:?}"
+                );
+                accepted += 1;
+            }
+            None => assert_eq!(quick.votes, before.votes, "{value:?}"),
+        }
+    }
+    assert!(accepted > 1000, "the quick path took only {accepted}");
+}
+
+#[test]
+fn every_quick_path_agrees_with_its_parser() {
+    let numbers = ["12.50", "-0.125", "1.000", "-1,250", "7", "0", "-0.00", "1234,5", "1.0", "123456789012.345"];
+    quick_agrees_with_parse(&Float, &numbers);
+    quick_agrees_with_parse(&Decimal { precision: 6, scale: 2 }, &numbers);
+    quick_agrees_with_parse(&Decimal { precision: 3, scale: 0 }, &numbers);
+    quick_agrees_with_parse(&Int, &["0", "-10", "1234567890123456", "9223372036854775807"]);
+    quick_agrees_with_parse(&Bool, &["true", "false"]);
+    quick_agrees_with_parse(&Enum::new(&["1", "12", "T-1"].map(String::from)), &["1", "12", "T-1"]);
+    let dates = ["2024-02-28", "1999-12-31", "01/02/2025", "25/12/2025", "12-25-2025", "05.05.2025", "30.11.1999"];
+    quick_agrees_with_parse(&temporal(ColumnType::Date, |_| ()), &dates);
+    quick_agrees_with_parse(&with_formats(ColumnType::Date, &["%m/%d/%Y"]), &dates);
+    quick_agrees_with_parse(&with_formats(ColumnType::Date, &["%Y-%m-%d", "%d/%m/%Y"]), &dates);
+    let times = ["2025-10-01T09:30:00", "2025-10-01 23:59:59", "2025-10-01T09:30:00Z"];
+    quick_agrees_with_parse(&temporal(ColumnType::Datetime, |_| ()), &times);
+    quick_agrees_with_parse(&temporal(ColumnType::Timestamp, |_| ()), &times);
+}

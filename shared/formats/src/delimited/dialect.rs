@@ -17,6 +17,8 @@ pub(crate) struct Dialect {
     pub line_end: LineEnd,
     pub comment: Option<Vec<u8>>,
     pub record_limit: usize,
+    /// For fixed-width text, which has neither delimiter nor quote.
+    pub widths: Option<Vec<usize>>,
 }
 
 impl Dialect {
@@ -32,6 +34,7 @@ impl Dialect {
             line_end: read.line_end.unwrap_or(LineEnd::Any),
             comment: read.comment.clone().map(String::into_bytes),
             record_limit: read.record_limit(),
+            widths: read.widths.clone().map(|widths| widths.0),
         }
     }
 

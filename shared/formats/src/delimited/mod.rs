@@ -1,4 +1,4 @@
-//! Delimited text.
+//! Delimited and fixed-width text.
 //!
 //! `record` is the definition of how a record is read, stray quotes and all. `vector` reads runs of regular records
 //! 64 bytes at a time, and leaves every other record to it. How a record is read depends only on the bytes from its
@@ -6,6 +6,8 @@
 
 mod boundary;
 mod dialect;
+mod fixed;
+mod head;
 mod kernel;
 mod record;
 mod scan;
@@ -15,8 +17,8 @@ mod vector;
 
 pub(crate) use boundary::guess_start;
 pub(crate) use dialect::Dialect;
+pub(crate) use head::heads;
 pub use kernel::Path;
 pub(crate) use record::{Outcome, Tokenizer};
 pub(crate) use scan::Scanner;
-pub(crate) use sniff::{Trial, sniff};
 pub(crate) use tail::Tail;

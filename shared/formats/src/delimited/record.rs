@@ -5,7 +5,7 @@ use std::ops::Range;
 use trommel_report::Reason;
 use wide::u8x16;
 
-use super::Dialect;
+use super::{Dialect, fixed};
 use crate::{Cell, Kind, Text};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -102,6 +102,11 @@ impl<'a> Tokenizer<'a> {
         let mut at = start + if bytes[start..].starts_with(BOM) { BOM.len() } else { 0 };
         if dialect.comment.as_ref().is_some_and(|comment| bytes[at..].starts_with(comment)) {
             return line_end(at).map(|(end, next)| Outcome::Comment { end, next }).ok_or(OutOfText);
+        }
+        if let Some(widths) = &dialect.widths {
+            let (end, next) = line_end(at).ok_or(OutOfText)?;
+            self.fields.extend(fixed::split(bytes, at..end, widths).map(|span| Field { span, form: Form::Bare }));
+            return Ok(Outcome::Record { end, next });
         }
         let mut first_line_end = None;
         let mut first_line = || match first_line_end {

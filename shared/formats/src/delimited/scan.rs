@@ -7,39 +7,48 @@ use super::{
     Outcome, Path, Tail, Tokenizer,
     vector::{Index, Run},
 };
-use crate::{Batch, Block, Cell, Error, Fate, Layout, Position, Row, decode::escape_bad_bytes, lines};
+use crate::{
+    Batch, Cell, Error, Fate, Position, Row, cutter::TextBlock, decode::escape_bad_bytes, lined::Lined, lines,
+};
 
 pub(crate) struct Scanner<'a> {
-    layout: &'a Layout,
+    layout: &'a Lined,
     tokenizer: Tokenizer<'a>,
     index: Index,
     batch: Batch,
     cells: Vec<Cell>,
     /// How much of the batch's text is the block's.
     length: usize,
+    /// Of the block in the whole text.
+    offset: u64,
     at: usize,
     line: u64,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        let tokenizer = Tokenizer::expecting(&layout.dialect, layout.widths(), layout.is_lenient());
-        let batch = Batch { width: layout.width, ..Batch::default() };
-        Self { layout, tokenizer, index: Index::default(), batch, cells: Vec::new(), length: 0, at: 0, line: 0 }
+    pub fn new(layout: &'a Lined, start: Position) -> Self {
+        let tokenizer = Tokenizer::expecting(&layout.dialect, layout.widths(), layout.is_lenient);
+        let (batch, Position { offset, line }) = (Batch::new(layout.width), start);
+        Self { layout, tokenizer, index: Index::default(), batch, cells: Vec::new(), length: 0, offset, at: 0, line }
     }
 
-    pub fn scan(mut self, block: &mut Block, stop: u64, each: &mut dyn FnMut(&mut Batch)) -> Result<Position, Error> {
-        (self.length, self.line) = (block.bytes.len(), block.start.line);
+    pub fn scan(
+        mut self,
+        block: &mut TextBlock,
+        stop: u64,
+        each: &mut dyn FnMut(&mut Batch),
+    ) -> Result<Position, Error> {
+        self.length = block.bytes.len();
         self.batch.text.0 = std::mem::take(&mut block.bytes);
         let scanned = self.scan_batches(block, stop, each);
         self.batch.clear(self.length);
         block.bytes = self.batch.text.0;
-        scanned.map(|()| Position { offset: block.start.offset + self.at as u64, line: self.line })
+        scanned.map(|()| Position { offset: self.offset + self.at as u64, line: self.line })
     }
 
-    fn scan_batches(&mut self, block: &Block, stop: u64, each: &mut dyn FnMut(&mut Batch)) -> Result<(), Error> {
-        let length = self.length;
-        let within = |offset: u64| offset.saturating_sub(block.start.offset).min(length as u64) as usize;
+    fn scan_batches(&mut self, block: &TextBlock, stop: u64, each: &mut dyn FnMut(&mut Batch)) -> Result<(), Error> {
+        let (length, base) = (self.length, self.offset);
+        let within = |offset: u64| offset.saturating_sub(base).min(length as u64) as usize;
         let (stop, dialect) = (within(stop), &self.layout.dialect);
         let is_vectored = self.layout.path != Path::Scalar && dialect.suits_vectors();
         // Enough rows to spread the cost of starting on each column, and few enough to stay in cache.
@@ -51,7 +60,7 @@ impl<'a> Scanner<'a> {
         while is_complete && self.at < stop {
             let batch_stop = stop.min(self.at + batch_bytes);
             while is_complete && self.at < batch_stop && self.batch.cells.len() < most_cells {
-                let offset = block.start.offset + self.at as u64;
+                let offset = self.offset + self.at as u64;
                 let tail_stop = block.tail.as_ref().map_or(length, |tail| within(tail.next_from(offset)));
                 let run_stop = batch_stop.min(tail_stop).min(self.at + reach);
                 if is_vectored {
@@ -76,9 +85,9 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads one record with the reference, and says whether the block held all of it.
-    fn read_one(&mut self, block: &Block) -> Result<bool, Error> {
+    fn read_one(&mut self, block: &TextBlock) -> Result<bool, Error> {
         let (start, bytes) = (self.at, &self.batch.text.0[..self.length]);
-        let closing = block.tail.as_deref().and_then(|tail| self.closing(tail, block.start.offset + start as u64));
+        let closing = block.tail.as_deref().and_then(|tail| self.closing(tail, self.offset + start as u64));
         self.tokenizer.fields.clear();
         let (end, next, fate) = match closing {
             Some((_, next, _)) if next > bytes.len() => return Ok(false),
@@ -100,6 +109,10 @@ impl<'a> Scanner<'a> {
         let lines = lines::count(&bytes[start..next]);
         (self.at, self.line) = (next, self.line + lines);
         self.cells.clear();
+        let is_closing_line = block.tail.as_ref().is_some_and(|tail| self.offset + start as u64 >= tail.skip_from);
+        if is_closing_line && !bytes[start..end].trim_ascii().is_empty() {
+            self.batch.last_line = Some(String::from_utf8_lossy(&bytes[start..end]).into());
+        }
         if simdutf8::basic::from_utf8(&bytes[start..end]).is_err() {
             let escaped = escape_bad_bytes(&bytes[start..end], self.layout.content.is_transcoded());
             row.raw = self.batch.text.push(escaped.as_bytes());

@@ -22,7 +22,8 @@ pub(crate) struct Trial {
 pub(crate) struct TriedRecord {
     pub span: Range<usize>,
     pub next: usize,
-    /// Empty for a comment.
+    /// How many empty lines and comments stand before it, since the last record.
+    pub skipped_before: u64,
     pub fields: Range<usize>,
     pub is_broken: bool,
 }
@@ -32,12 +33,15 @@ pub(crate) struct TriedRecord {
 /// `bytes` are whole lines; `rows` of them that are not blank are read.
 pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dialect, Option<Trial>)> {
     let sample = Sample { bytes, rows, read };
+    if read.widths.is_some() {
+        return vec![(Dialect::new("", None, None, read), None)];
+    }
     if let Some(declared) = &read.delimiter {
         let (_, trial) = sample.best_quoting(declared.0.as_deref().unwrap_or_default());
         return vec![(trial.dialect.clone(), Some(trial))];
     }
     // Only the delimiters in the rows that will be read can matter.
-    let sampled = crate::lines::split(bytes).filter(|line| !line.is_empty()).take(rows).last();
+    let sampled = crate::lines::split(bytes).filter(|line| is_row(line, read)).take(rows).last();
     let sampled = &bytes[..sampled.map_or(0, |last| last.as_ptr_range().end.addr() - bytes.as_ptr().addr())];
     let mut fitting = Vec::new();
     for delimiter in DELIMITERS {
@@ -70,6 +74,11 @@ pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dial
         Dialect::new("", read.quote.map_or(Some(b'"'), |quote| quote.0), read.escape.and_then(|e| e.0), read);
     dialects.insert(plausible, (one_column, None));
     dialects
+}
+
+/// Whether a line is neither empty nor a comment.
+pub(super) fn is_row(line: &[u8], read: &ReadSettings) -> bool {
+    !line.is_empty() && read.comment.as_ref().is_none_or(|comment| !line.starts_with(comment.as_bytes()))
 }
 
 struct Sample<'a> {
@@ -133,10 +142,14 @@ impl Trial {
     pub fn new(dialect: Dialect, bytes: &[u8], mut rows: usize) -> Self {
         let (mut records, mut fields, mut at) = (Vec::new(), Vec::new(), 0);
         let mut tokenizer = Tokenizer::new(&dialect);
+        let mut skipped_before = 0;
         while at < bytes.len() && rows > 0 {
             let (end, next, is_broken) = match tokenizer.read(bytes, at, true) {
-                Outcome::Record { end, next } => (end, next, tokenizer.is_rescued()),
-                Outcome::Comment { end, next } => (end, next, false),
+                Outcome::Record { end, next } if end > at => (end, next, tokenizer.is_rescued()),
+                Outcome::Record { next, .. } | Outcome::Comment { next, .. } => {
+                    (at, skipped_before) = (next, skipped_before + 1);
+                    continue;
+                }
                 Outcome::Failed { end, next, .. } => {
                     tokenizer.split_anyhow(bytes, at..end);
                     (end, next, true)
@@ -145,16 +158,16 @@ impl Trial {
             };
             let first = fields.len();
             fields.extend_from_slice(&tokenizer.fields);
-            rows -= usize::from(end > at && fields.len() > first);
-            records.push(TriedRecord { span: at..end, next, fields: first..fields.len(), is_broken });
+            rows -= 1;
+            let skipped_before = std::mem::take(&mut skipped_before);
+            records.push(TriedRecord { span: at..end, next, skipped_before, fields: first..fields.len(), is_broken });
             at = next;
         }
         Self { dialect, records, fields }
     }
 
     fn rows(&self) -> impl Iterator<Item = (&TriedRecord, &[Field])> + Clone {
-        let filled = self.records.iter().filter(|record| !record.span.is_empty() && !record.fields.is_empty());
-        filled.map(|record| (record, &self.fields[record.fields.clone()]))
+        self.records.iter().map(|record| (record, &self.fields[record.fields.clone()]))
     }
 
     fn is_always_padded(&self, bytes: &[u8]) -> bool {

@@ -1,13 +1,11 @@
 //! What the end of a file says about its last records. It is found from the last bytes alone, so that every chunk
 //! agrees on it.
 
-use trommel_report::Reason;
-use trommel_rules::Totals;
-
 use super::{Outcome, Tokenizer, guess_start};
 use crate::{
-    Fate, Layout, Text,
+    Fate, Text,
     closing::{self, Look},
+    lined::Lined,
     lines,
 };
 
@@ -38,14 +36,16 @@ impl Tail {
     }
 
     /// `bytes` start at `offset`, and run from the tail's start, or the body's, to the end of the file.
-    pub fn read(layout: &Layout, bytes: &[u8], offset: u64) -> Self {
-        let skip_last = layout.read.skip_last.unwrap_or(0);
+    pub fn read(layout: &Lined, bytes: &[u8], offset: u64) -> Self {
+        let skip_last = layout.read.closing_lines();
         let (start, end) = (Self::start(bytes, skip_last), skip_from(bytes, skip_last));
         let (window, offset) = (&bytes[start..end], offset + start as u64);
         let skip_from = offset + window.len() as u64;
 
         let last_line = &window[lines::last_start(window)..];
-        if matches!(records(layout, last_line, 0)[..], [(_, Look::Data { .. })]) && is_balanced(layout, last_line) {
+        let is_data =
+            || matches!(records(layout, last_line, 0)[..], [(_, Look::Data { .. })]) && is_balanced(layout, last_line);
+        if layout.view.is_some() || is_data() {
             return Self { marks: Vec::new(), skip_from };
         }
         let first = match offset == layout.body.offset {
@@ -53,16 +53,11 @@ impl Tail {
             false => guess_start(&layout.dialect, &layout.widths(), window, 0).unwrap_or(window.len()),
         };
         let (places, looks): (Vec<_>, Vec<_>) = records(layout, window, first).into_iter().unzip();
-        let mark = |(position, reason): (usize, Reason)| {
+        let mark = |(position, fate): (usize, Fate)| {
             let [start, end, next] = places[position];
-            let fate = match (reason, layout.read.totals) {
-                (Reason::TotalsRow, Some(Totals::Keep)) => return None,
-                (Reason::TotalsRow, Some(Totals::Skip)) => Fate::Skipped,
-                _ => Fate::Rejected(reason),
-            };
-            Some(Mark { start: offset + start as u64, length: end - start, with_line_end: next - start, fate })
+            Mark { start: offset + start as u64, length: end - start, with_line_end: next - start, fate }
         };
-        Self { marks: closing::find(&looks).into_iter().filter_map(mark).collect(), skip_from }
+        Self { marks: closing::find(&looks, layout.read.totals).into_iter().map(mark).collect(), skip_from }
     }
 
     /// The first offset from `offset` on at which the tail has a say.
@@ -76,7 +71,8 @@ impl Tail {
     }
 }
 
-fn skip_from(bytes: &[u8], skip_last: u64) -> usize {
+/// Where the last `skip_last` lines start, not counting blank ones after them.
+pub(crate) fn skip_from(bytes: &[u8], skip_last: u64) -> usize {
     if skip_last == 0 {
         return bytes.len();
     }
@@ -87,12 +83,12 @@ fn skip_from(bytes: &[u8], skip_last: u64) -> usize {
 }
 
 /// A line with an odd number of quotes may be the end of a longer record.
-fn is_balanced(layout: &Layout, line: &[u8]) -> bool {
+fn is_balanced(layout: &Lined, line: &[u8]) -> bool {
     layout.dialect.quote.is_none_or(|quote| memchr::memchr_iter(quote, line).count() % 2 == 0)
 }
 
 /// Each record's start, end and successor's start, and its look.
-fn records(layout: &Layout, bytes: &[u8], mut at: usize) -> Vec<([usize; 3], Look)> {
+fn records(layout: &Lined, bytes: &[u8], mut at: usize) -> Vec<([usize; 3], Look)> {
     let mut text = Text(bytes.to_vec());
     let mut tokenizer = Tokenizer::new(&layout.dialect);
     let (mut found, mut cells) = (Vec::new(), Vec::new());

@@ -38,7 +38,7 @@ pub(super) struct Run<'a> {
 
 impl Dialect {
     pub(super) fn suits_vectors(&self) -> bool {
-        self.delimiter.len() <= 1 && !self.padded
+        self.delimiter.len() <= 1 && !self.padded && self.widths.is_none()
     }
 }
 

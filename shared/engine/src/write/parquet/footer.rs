@@ -96,7 +96,9 @@ fn statistics(chunk: &Chunk, physical: Physical) -> Statistics {
         Physical::BOOLEAN => Statistics::Boolean(typed(chunk, |bytes| Some(bytes == [1]))),
         Physical::INT32 => Statistics::Int32(typed(chunk, |bytes| bytes.try_into().ok().map(i32::from_le_bytes))),
         Physical::INT64 => Statistics::Int64(typed(chunk, |bytes| bytes.try_into().ok().map(i64::from_le_bytes))),
-        Physical::DOUBLE => Statistics::Double(typed(chunk, |bytes| bytes.try_into().ok().map(f64::from_le_bytes))),
+        Physical::DOUBLE => Statistics::Double(
+            typed(chunk, |bytes| bytes.try_into().ok().map(f64::from_le_bytes)).with_nan_count(Some(0)),
+        ),
         Physical::BYTE_ARRAY => Statistics::ByteArray(typed(chunk, |bytes| Some(bytes.to_vec().into()))),
         _ => Statistics::FixedLenByteArray(typed(chunk, |bytes| Some(bytes.to_vec().into()))),
     }

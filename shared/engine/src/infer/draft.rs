@@ -1,0 +1,199 @@
+//! Reads every dataset, and groups those with the same headers into tables.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    convert::Infallible,
+    ops::ControlFlow,
+    sync::Arc,
+};
+
+use trommel_formats::{Content, Dataset, Entry, Error, Look, visit};
+use trommel_rules::{HeaderLine, ReadSettings, key};
+
+use super::{
+    profile::{Profile, Profiler},
+    verdict::{Evidence, Verdict, judge},
+};
+use crate::{Stretch, Unruled, join};
+
+/// What one upload holds.
+#[derive(Default)]
+pub struct Survey {
+    datasets: Vec<Surveyed>,
+    unreadable: Vec<(String, Error)>,
+}
+
+pub(super) struct Surveyed {
+    /// The upload's, with the member's or sheet's name.
+    pub path: String,
+    /// What its table would be named after.
+    stem: String,
+    /// What a rule set must say to read it as it was read here.
+    pub records: Option<String>,
+    pub header: Option<HeaderLine>,
+    pub names: Vec<String>,
+    is_semicolon: bool,
+    profiles: Vec<Profile>,
+}
+
+impl Survey {
+    pub fn of(source: &str, content: Arc<dyn Content>, read: &ReadSettings, threads: usize) -> Self {
+        let (mut survey, mut sheets) = (Self::default(), Vec::new());
+        let visited = visit(content, read, &|_| false, &mut |entry| {
+            let Entry::Dataset(dataset) = entry else { return ControlFlow::<()>::Continue(()) };
+            match survey_dataset(source, &dataset, read, threads) {
+                Ok(found) => {
+                    sheets.extend(found.iter().map(|_| dataset.is_sheet()));
+                    survey.datasets.extend(found);
+                }
+                Err(error) => survey.unreadable.push((join(source, &dataset.name), error)),
+            }
+            ControlFlow::Continue(())
+        });
+        survey.unreadable.extend(visited.err().map(|error| (source.to_owned(), error)));
+        let books: Vec<String> = survey
+            .datasets
+            .iter()
+            .map(|dataset| dataset.path.rsplit_once('/').unwrap_or_default().0.to_owned())
+            .collect();
+        for (position, dataset) in survey.datasets.iter_mut().enumerate().filter(|(position, _)| sheets[*position]) {
+            let (book, sheet) = dataset.path.rsplit_once('/').unwrap_or_default();
+            let is_only = [position.wrapping_sub(1), position + 1]
+                .iter()
+                .all(|other| books.get(*other).is_none_or(|other| other != book));
+            dataset.stem = if is_only { stem(book).into() } else { format!("{}_{sheet}", stem(book)) };
+        }
+        survey
+    }
+}
+
+fn survey_dataset(
+    source: &str,
+    dataset: &Dataset,
+    read: &ReadSettings,
+    threads: usize,
+) -> Result<Vec<Surveyed>, Error> {
+    let path = join(source, &dataset.name);
+    let one = |records: &Option<String>| {
+        let Unruled { head, choice, header, layout, records, .. } = Unruled::open(dataset, read, records.as_ref())?;
+        let mut profiles = vec![Profile::default(); layout.width];
+        let add = |block: Vec<Profile>| {
+            profiles.iter_mut().zip(block).for_each(|(sum, block)| sum.merge(block));
+            Ok::<_, Infallible>(())
+        };
+        let Ok((_, error)) =
+            Stretch::whole(&layout).read(&layout, 256 << 10, threads, &Profiler::new(layout.width, read), add);
+        let report = head.report(choice);
+        // A blank heading at the end, over nothing, is only padding.
+        let is_padding =
+            |column: &usize| choice.is_some() && *column >= header.named_width().max(1) && profiles[*column].is_empty();
+        let width = layout.width - (0..layout.width).rev().take_while(is_padding).count();
+        let surveyed = Surveyed {
+            stem: [stem(&path), records.as_deref().and_then(|records| records.rsplit('/').next()).unwrap_or_default()]
+                .join("_"),
+            path: path.clone(),
+            records,
+            header: report.header_row.map(HeaderLine::At).or(header.written().is_empty().then_some(HeaderLine::Absent)),
+            names: header.names()[..width].to_vec(),
+            is_semicolon: report.delimiter.is_some_and(|delimiter| delimiter.starts_with(';')),
+            profiles,
+        };
+        error.map_or(Ok((!head.is_empty()).then_some(surveyed)), Err)
+    };
+    let found = Unruled::selections(dataset, read)?
+        .iter()
+        .filter_map(|records| one(records).transpose())
+        .collect::<Result<_, Error>>();
+    match found {
+        Err(error) if error.wants_thorough_look() && dataset.look() != Look::Thorough => {
+            survey_dataset(source, &dataset.with_look(Look::Thorough), read, threads)
+        }
+        found => found,
+    }
+}
+
+/// `sales` of `in/sales.csv.gz`.
+fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = [".gz", ".zst", ".bz2"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// Rules in the making.
+#[derive(Default)]
+pub struct Draft {
+    pub(super) tables: Vec<DraftTable>,
+    by_names: HashMap<BTreeSet<String>, usize>,
+    taken: HashSet<String>,
+    pub unreadable: Vec<(String, Error)>,
+}
+
+pub(super) struct DraftTable {
+    pub name: String,
+    pub datasets: Vec<Surveyed>,
+}
+
+impl Draft {
+    pub fn add(&mut self, survey: Survey) {
+        self.unreadable.extend(survey.unreadable);
+        for dataset in survey.datasets {
+            let table = *self.by_names.entry(dataset.names.iter().cloned().collect()).or_insert(self.tables.len());
+            if table == self.tables.len() {
+                let name = self.unused_name(&dataset.stem);
+                self.tables.push(DraftTable { name, datasets: Vec::new() });
+            }
+            self.tables[table].datasets.push(dataset);
+        }
+    }
+
+    fn unused_name(&mut self, stem: &str) -> String {
+        let lower = stem.to_lowercase();
+        let words: Vec<&str> =
+            lower.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).collect();
+        let name = if words.is_empty() { "data".into() } else { words.join("_") };
+        let name = &name[..name.floor_char_boundary(100)];
+        let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}_{number}")));
+        names
+            .find(|name| !matches!(&**name, "rejects" | "losses") && self.taken.insert(name.clone()))
+            .unwrap_or_default()
+    }
+
+    /// For each table, whether its datasets could fail to find it by their headers alone.
+    pub(super) fn needs_rule_sets(&self) -> Vec<bool> {
+        let keys: Vec<HashSet<String>> =
+            self.tables.iter().map(|table| table.names().iter().map(|name| key(name)).collect()).collect();
+        // A table of one column is satisfied by a title, and by any header read as one cell.
+        let has_lone_column = keys.len() > 1 && keys.iter().any(|keys| keys.len() == 1);
+        let needs = |(position, table): (usize, &DraftTable)| {
+            has_lone_column
+                || keys[position].len() < table.names().len()
+                || table
+                    .datasets
+                    .iter()
+                    .any(|dataset| dataset.records.is_some() || dataset.header == Some(HeaderLine::Absent))
+                || keys
+                    .iter()
+                    .enumerate()
+                    .any(|(other, its_keys)| other != position && its_keys.is_subset(&keys[position]))
+        };
+        self.tables.iter().enumerate().map(needs).collect()
+    }
+}
+
+impl DraftTable {
+    pub fn names(&self) -> &[String] {
+        &self.datasets[0].names
+    }
+
+    pub fn verdicts(&self) -> Vec<Verdict> {
+        let evidence = self.datasets.iter().map(|dataset| {
+            let by_name: HashMap<&String, &Profile> = dataset.names.iter().zip(&dataset.profiles).collect();
+            Evidence {
+                source: &dataset.path,
+                profiles: self.names().iter().map(|name| by_name[name]).collect(),
+                is_semicolon: dataset.is_semicolon,
+            }
+        });
+        judge(self.names().len(), &evidence.collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,146 @@
+//! Compressed streams, and the limit on what they may expand to.
+
+use std::{
+    io::{self, BufReader, Read},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use trommel_rules::ReadSettings;
+
+use crate::{
+    Content, Error,
+    content::{Reader, skip},
+    producer::pipe,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Codec {
+    Gzip,
+    Zstd,
+    Bzip2,
+}
+
+impl Codec {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Zstd => "zstd",
+            Self::Bzip2 => "bzip2",
+        }
+    }
+
+    /// Each of these reads any number of members.
+    fn decoder(self, packed: Reader) -> io::Result<Reader> {
+        let packed = BufReader::with_capacity(64 << 10, packed);
+        Ok(match self {
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
+            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(packed)),
+        })
+    }
+}
+
+/// The error of a format's reader. One that came up from a layer beneath stays as it is.
+pub(super) fn corrupt(format: &str, error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(|error| Error::corrupt(format, error))
+}
+
+/// How many bytes an upload may expand to.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    /// What any upload may, whatever its size.
+    floor: u64,
+    /// What this one may by its size.
+    by_ratio: u64,
+}
+
+impl Allowance {
+    const RATIO: u64 = 1000;
+
+    pub fn new(upload_size: u64, read: &ReadSettings) -> Self {
+        Self { floor: read.expansion_limit(), by_ratio: upload_size.saturating_mul(Self::RATIO) }
+    }
+
+    pub fn check(self, expanded: u64) -> Result<(), Error> {
+        if expanded <= self.floor.max(self.by_ratio) { Ok(()) } else { Err(self.refusal()) }
+    }
+
+    fn refusal(self) -> Error {
+        Error::over_limit(
+            "what it expands to, at more than 1,000 to 1,",
+            format_args!("{} bytes", self.floor),
+            "max_expansion",
+        )
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Decompressed {
+    pub codec: Codec,
+    pub packed: Arc<dyn Content>,
+    pub allowance: Allowance,
+}
+
+impl Decompressed {
+    fn decoder(&self, looks_ahead: bool) -> io::Result<Limited> {
+        let consumed = Arc::new(AtomicU64::new(0));
+        let decoder = self.codec.decoder(Box::new(Counted(self.packed.open(0)?, consumed.clone())))?;
+        Ok(Limited { decoder, of: self.clone(), consumed, produced: 0, looks_ahead })
+    }
+}
+
+impl Content for Decompressed {
+    fn open(&self, offset: u64) -> io::Result<Reader> {
+        const WORTH_A_THREAD: u64 = 256 << 10;
+        let mut decoder = self.decoder(true)?;
+        let is_small = self.packed.size().is_some_and(|size| size < WORTH_A_THREAD);
+        skip(if is_small { Box::new(decoder) } else { pipe(move |send| send(&mut decoder)) }, offset)
+    }
+
+    fn size(&self) -> Option<u64> {
+        None
+    }
+}
+
+struct Counted(Reader, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|read| _ = self.1.fetch_add(*read as u64, Ordering::Relaxed))
+    }
+}
+
+struct Limited {
+    decoder: Reader,
+    of: Decompressed,
+    consumed: Arc<AtomicU64>,
+    produced: u64,
+    looks_ahead: bool,
+}
+
+impl Limited {
+    fn check(&mut self) -> Result<(), Error> {
+        const SUSPECT_FROM: u64 = 4 << 20;
+        let (allowance, consumed) = (self.of.allowance, self.consumed.load(Ordering::Relaxed));
+        // What is consumed runs a buffer ahead of what is decoded.
+        let by_ratio = allowance.by_ratio.min(consumed.saturating_sub(32 << 10).saturating_mul(Allowance::RATIO));
+        // Decoding alone is far quicker than cleaning, so that is how to learn whether a suspect goes over the limit.
+        if self.looks_ahead && self.produced > SUSPECT_FROM.max(by_ratio) {
+            self.looks_ahead = false;
+            let ahead = self.of.decoder(false)?.take(allowance.floor.saturating_add(1));
+            io::copy(&mut BufReader::with_capacity(256 << 10, ahead), &mut io::sink())?;
+        }
+        Allowance { by_ratio, ..allowance }.check(self.produced)
+    }
+}
+
+impl Read for Limited {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.decoder.read(buffer).map_err(|error| corrupt(self.of.codec.name(), error));
+        self.produced += *read.as_ref().unwrap_or(&0) as u64;
+        read.and_then(|read| self.check().map(|()| read)).map_err(io::Error::other)
+    }
+}

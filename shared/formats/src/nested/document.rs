@@ -1,0 +1,132 @@
+//! A nested document whose shape is known, and the heads that it offers.
+
+use std::sync::Arc;
+
+use trommel_report::ReadReport;
+use trommel_rules::{Format, ReadSettings};
+
+use super::{Flattener, Survey, View, Visitor, json, json_lines, shape::Shape, view, xml};
+use crate::{
+    Batch, Content, Error, Head, Look, Position,
+    blocks::Parcel,
+    columnar,
+    dataset::Heads,
+    decode::Decoded,
+    delimited::Dialect,
+    head::{Body, Keys},
+    layout::Records,
+    lined::Lined,
+    producer::produce,
+};
+
+pub(crate) struct Document {
+    format: Format,
+    source: Source,
+    shape: Arc<Shape>,
+    /// Whether the shape is that of the whole document.
+    is_complete: bool,
+    /// Of the first line of JSON Lines.
+    start: Position,
+}
+
+enum Source {
+    Text(Decoded),
+    Columnar(Arc<columnar::Table>),
+}
+
+impl Document {
+    pub fn text(format: Format, text: Decoded, read: &ReadSettings, look: Look) -> Result<Self, Error> {
+        let budget = match (look, format) {
+            (Look::Glance, _) | (Look::Usual, Format::Jsonl) => 256 << 10,
+            _ => usize::MAX,
+        };
+        let mut survey = Survey::new(read, budget);
+        let (start, outcome) = match format {
+            Format::Jsonl => json_lines::survey(&text, read, &mut survey),
+            _ => (Position::default(), walk(format, &text, read, &mut survey)),
+        };
+        let is_complete =
+            outcome.map(|()| true).or_else(|error| if error.is_enough() { Ok(false) } else { Err(error) })?;
+        let shape = Arc::new(survey.finish());
+        if shape.nodes.len() == 1 {
+            return Err(Error::unreadable("none of its lines is a JSON object"));
+        }
+        Ok(Self { format, source: Source::Text(text), shape, is_complete, start })
+    }
+
+    pub fn columnar(table: columnar::Table, read: &ReadSettings) -> Result<Self, Error> {
+        let mut survey = Survey::new(read, usize::MAX);
+        table.describe(read, &mut survey)?;
+        let (format, shape) = (table.format, Arc::new(survey.finish()));
+        Ok(Self {
+            format,
+            source: Source::Columnar(Arc::new(table)),
+            shape,
+            is_complete: true,
+            start: Position::default(),
+        })
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    pub fn further_records(&self) -> Vec<String> {
+        view::further(&self.shape)
+    }
+
+    pub fn heads(self: Arc<Self>, read: &ReadSettings) -> Heads {
+        let (views, read) = (View::candidates(&self.shape, read.records.as_deref()), read.clone());
+        Box::new(views.into_iter().map(move |(record, enclosing)| {
+            let view = Arc::new(View::new(self.shape.clone(), record, enclosing));
+            let keys = Keys { start: self.start, ..view.keys() };
+            let encoding = if let Source::Text(text) = &self.source { Some(text.name()) } else { None };
+            let records = Some(keys.path.clone()).filter(|path| !path.is_empty());
+            let report = ReadReport { format: Some(self.format), encoding, records, ..ReadReport::default() };
+            let document = self.clone();
+            Head::of_keys(&read, report, keys, Arc::new(move |body: Body<'_>| document.records(&view, body)))
+        }))
+    }
+
+    fn records(&self, view: &Arc<View>, Body { read, start, .. }: Body<'_>) -> Records {
+        let (format, view, read) = (self.format, view.clone(), read.clone());
+        match &self.source {
+            Source::Text(text) if format == Format::Jsonl => {
+                let lines_alone = Dialect::new(
+                    "",
+                    None,
+                    None,
+                    &ReadSettings { max_record_bytes: read.max_record_bytes, ..ReadSettings::default() },
+                );
+                let lined = Lined::new(text.clone(), &read, start, lines_alone, view.names.len());
+                Records::Lined(Box::new(Lined { view: Some(view), ..lined }))
+            }
+            Source::Text(text) => {
+                let text = text.clone();
+                Records::Decoded(Arc::new(move || {
+                    let (text, view, read) = (text.clone(), view.clone(), read.clone());
+                    Ok(Parcel::all(produce(move |emit| {
+                        let mut flush =
+                            |batch: &mut Batch| emit(std::mem::replace(batch, Batch::new(view.names.len())));
+                        let mut flattener = Flattener::new(&view, &read, Some(&mut flush));
+                        walk(format, &text, &read, &mut flattener)?;
+                        let last = flattener.batch;
+                        emit(last)
+                    })))
+                }))
+            }
+            Source::Columnar(table) => {
+                let table = table.clone();
+                Records::Decoded(Arc::new(move || table.parcels(&view, &read)))
+            }
+        }
+    }
+}
+
+fn walk(format: Format, text: &Decoded, read: &ReadSettings, visitor: &mut impl Visitor) -> Result<(), Error> {
+    if format == Format::Xml {
+        xml::walk(text.open(0)?, read, visitor)
+    } else {
+        json::walk(text.open(0)?, read, visitor)
+    }
+}

@@ -1,0 +1,70 @@
+//! `trommel infer`.
+
+use std::{
+    convert::Infallible,
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use trommel_engine::{
+    infer::{Draft, Survey},
+    ordered,
+};
+use trommel_report::Status;
+use trommel_rules::ReadSettings;
+use trommel_transport::{Folder, Store};
+use trommel_worker::Upload;
+
+use crate::{
+    failure::{Failure, Outcome, exit_code},
+    inputs::find_uploads,
+    terminal::{printable, tell},
+    upload::all_cores,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  trommel infer incoming/ > rules.yaml
+  trommel infer export.csv --encoding windows-1252 --date-order dmy";
+
+/// Print rules that would load these files without losing a cell
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Files, and folders to search
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadSettings,
+}
+
+pub fn run(args: Args) -> Outcome {
+    args.read.check().map_err(Failure::Usage)?;
+    let uploads = find_uploads(&args.inputs, &|_| false)?;
+    if uploads.is_empty() {
+        return Err(Failure::Usage("there is nothing to read: the inputs hold no file that is not hidden".into()));
+    }
+    let draft = draft(&uploads, &(Arc::new(Folder) as _), &args.read, all_cores());
+    io::stdout().write_all(draft.to_yaml(&args.read).as_bytes())?;
+    draft.unreadable.iter().for_each(|(path, error)| tell(printable(&format!("{path}: {error}"))));
+    Ok(exit_code(if draft.unreadable.is_empty() { Status::Ok } else { Status::Held }))
+}
+
+/// Small uploads are read side by side, and large ones each on all threads.
+pub fn draft(uploads: &[Upload], store: &Arc<dyn Store>, read: &ReadSettings, threads: usize) -> Draft {
+    let is_small = |upload: &Upload| upload.object.size <= 1 << 20;
+    let mut draft = Draft::default();
+    for run in uploads.chunk_by(|a, b| is_small(a) && is_small(b)) {
+        let (mut run, outer) = (run.iter(), threads.min(run.len()));
+        let survey = |upload: &Upload| {
+            Survey::of(&upload.source, upload.content(store.clone()), read, if is_small(upload) { 1 } else { threads })
+        };
+        let add = |survey| {
+            draft.add(survey);
+            Ok::<_, Infallible>(())
+        };
+        let Ok(()) = ordered(outer, || Ok(run.next()), survey, add);
+    }
+    draft
+}
