@@ -107,7 +107,7 @@ impl<'a> Plan<'a> {
         let mut sample =
             Sample { coercers, election: &election, sources: &sources, own_width, text: head.text().clone() };
         let (votes, ..) = sample.coerce(&head.data(*choice, own_width).collect::<Vec<_>>());
-        let layout = found.layout(program, siblings, |row| sample.is_units(row))?;
+        let layout = found.layout(program, siblings, &mut |row| sample.is_units(row))?;
 
         let mut filter_fields = binding.filters.iter().copied();
         let filters = recipe
@@ -139,14 +139,14 @@ impl Match {
         &self,
         program: &Program,
         siblings: &[&Self],
-        is_units: impl FnOnce(&[Cell]) -> bool,
+        is_units: &mut dyn FnMut(&[Cell]) -> bool,
     ) -> Result<Layout, Error> {
         let Some(part) = &self.part else { return self.head.layout(self.choice, &self.header, is_units) };
         let own = self.head.layout(self.choice, &self.head.header(self.choice), is_units)?;
         let parent =
             siblings.iter().find(|sibling| Some(sibling.rule_set) == program.rules.rule_sets[self.rule_set].parent);
         let parent =
-            parent.map(|parent| Ok::<_, Error>((parent.layout(program, &[], |_| false)?, self.parent_fields.clone())));
+            parent.map(|parent| Ok::<_, Error>((parent.layout(program, &[], &mut |_| false)?, self.parent_fields.clone())));
         // The last part, which tends to have the most rows, answers for the lines that none of them selects.
         let is_last = siblings.last().is_some_and(|last| last.rule_set == self.rule_set);
         let all_parts = siblings.iter().filter_map(|sibling| sibling.part.clone()).filter(|_| is_last).collect();
