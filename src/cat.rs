@@ -4,11 +4,12 @@ use std::{
     io::{self, Write},
     ops::ControlFlow,
     path::PathBuf,
+    process::ExitCode,
 };
 
 use trommel_engine::{Omitted, Unruled, join, transcribe, write::Csv};
 use trommel_formats::{Dataset, Error, Look};
-use trommel_report::{Reason, Status};
+use trommel_report::{Code, Reason, Status};
 use trommel_rules::ReadSettings;
 
 use crate::{
@@ -47,7 +48,7 @@ pub fn run(args: Args) -> Outcome {
         match choose(&dataset, &args, &mut names) {
             Ok(None) => ControlFlow::Continue(()),
             Ok(Some(unruled)) => ControlFlow::Break(print(unruled, &path, args.raw_header)),
-            Err(error) => ControlFlow::Break(Err(Failure::Unreadable(path, error))),
+            Err(error) => ControlFlow::Break(unreadable(path, error)),
         }
     })?;
     match (printed, args.dataset) {
@@ -55,8 +56,17 @@ pub fn run(args: Args) -> Outcome {
         (None, Some(name)) => {
             Err(Failure::Usage(format!("{} has no dataset {name:?}; it has {names:?}", upload.source)))
         }
-        (None, None) => Err(Failure::Unreadable(upload.source, Error::holds_nothing())),
+        (None, None) => unreadable(upload.source, Error::holds_nothing()),
     }
+}
+
+/// Nothing is a faithful copy of an empty file.
+fn unreadable(path: String, error: Error) -> Outcome {
+    if error.code != Code::Empty {
+        return Err(Failure::Unreadable(path, error));
+    }
+    tell(printable(&format!("{path}: there is nothing in it to print")));
+    Ok(ExitCode::SUCCESS)
 }
 
 /// The dataset that is asked for, if it is this one or in it. Those that are not are added to `names`.

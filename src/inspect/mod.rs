@@ -12,7 +12,7 @@ use std::{
 use serde_json::{Value, json};
 use trommel_engine::{Program, Unruled, infer::first_types, write::OutputFormat};
 use trommel_formats::{Dataset, Error, Look};
-use trommel_report::{DatasetReport, ReadReport, Status};
+use trommel_report::{Code, DatasetReport, ReadReport, Status};
 use trommel_rules::{ColumnType, ReadSettings, Rules};
 
 use self::decisions::{Decision, decisions};
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Outcome {
             Failure::Unreadable(trommel_engine::join(&upload.source, &inspected.name), error.clone()).report();
         }
     }
-    Ok(exit_code(if all.iter().any(|inspected| inspected.error.is_some()) { Status::Held } else { Status::Ok }))
+    Ok(exit_code(if all.iter().filter_map(|inspected| inspected.error.as_ref()).any(|error| error.code != Code::Empty) { Status::Held } else { Status::Ok }))
 }
 
 fn inspect(dataset: &Dataset, flags: &ReadSettings, program: Option<&Program>, sources: &[String]) -> Vec<Inspected> {

@@ -4,7 +4,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use trommel_formats::{Dataset, Error, Head, Part};
+use trommel_formats::{Dataset, Error, Head, Part, HeaderRows};
 use trommel_report::{Code, Problem, ReadReport};
 use trommel_rules::{Binding, Candidates, Header, Mismatch, ReadSettings, Rules};
 
@@ -15,7 +15,7 @@ pub(crate) struct Match {
     pub rule_set: usize,
     pub head: Arc<Head>,
     /// The header's row in `head`, if there is one.
-    pub choice: Option<usize>,
+    pub choice: Option<HeaderRows>,
     /// With any fields that it takes from a `parent`.
     pub header: Header,
     pub binding: Binding,
@@ -195,7 +195,7 @@ impl Search<'_> {
         &mut self,
         attempt: &Attempt<'_>,
         head: &Arc<Head>,
-        choice: Option<usize>,
+        choice: Option<HeaderRows>,
         sets: &dyn Fn(&Header) -> Vec<usize>,
         by_name: bool,
     ) -> bool {

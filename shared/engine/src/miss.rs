@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trommel_formats::Head;
+use trommel_formats::{Head, HeaderRows};
 use trommel_report::{Code, Problem};
 use trommel_rules::{Header, Mismatch, Rules, key};
 
@@ -10,7 +10,7 @@ pub(crate) struct Miss {
     pub rule_set: usize,
     pub mismatch: Mismatch,
     pub head: Arc<Head>,
-    pub choice: Option<usize>,
+    pub choice: Option<HeaderRows>,
     pub header: Header,
     /// Whether the row was only tried as a header, and need not look like one.
     pub is_guess: bool,

@@ -1,6 +1,6 @@
 //! A dataset as it reads with no rules to say what it holds.
 
-use trommel_formats::{Dataset, Error, Head, Layout, Part};
+use trommel_formats::{Dataset, Error, Head, Layout, Part, HeaderRows};
 use trommel_report::{Code, ReadReport};
 use trommel_rules::{Header, ReadSettings};
 
@@ -12,7 +12,7 @@ pub struct Unruled {
     /// The `records` that selects such a one.
     pub records: Option<String>,
     pub head: Head,
-    pub choice: Option<usize>,
+    pub choice: Option<HeaderRows>,
     pub header: Header,
     pub layout: Layout,
 }
@@ -39,7 +39,7 @@ impl Unruled {
         let part = read.selects_lines().then(|| Part::new(dataset, read)).transpose()?;
         let mut heads = part.as_ref().map_or_else(|| dataset.heads(read), Part::heads)?;
         let is_chosen = |head: &Head| {
-            chosen.is_none_or(|chosen| ReadReport { header_row: chosen.header_row, ..head.report(None) } == *chosen)
+            chosen.is_none_or(|chosen| ReadReport { header_row: chosen.header_row, header_height: chosen.header_height, ..head.report(None) } == *chosen)
         };
         let head = heads
             .find(is_chosen)
@@ -48,7 +48,7 @@ impl Unruled {
             return Err(error);
         }
         let by_line = |chosen: &ReadReport| {
-            head.choices().into_iter().find(|choice| head.report(*choice).header_row == chosen.header_row).flatten()
+            head.choices().into_iter().chain([head.likeliest()]).find(|choice| head.report(*choice) == *chosen).flatten()
         };
         let choice = chosen.map_or_else(|| head.likeliest(), by_line);
         head.check_encoding(choice)?;

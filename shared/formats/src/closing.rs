@@ -1,5 +1,7 @@
 //! The closing rows of a dataset: totals and footnotes after the last row of data.
 
+use std::collections::BTreeSet;
+
 use trommel_report::Reason;
 use trommel_rules::Totals;
 
@@ -74,6 +76,8 @@ pub(crate) enum Look {
         words: usize,
         opens_like_note: bool,
     },
+    /// A few words and nothing else, of which the first are in this column.
+    Sparse { column: usize },
     /// Not of the table's width.
     Ragged,
 }
@@ -102,6 +106,9 @@ impl Look {
         if cells.len() != width {
             return Self::Ragged;
         }
+        if 3 * filled <= width && cells.iter().all(|cell| cell.is_empty() || !cell.contains(|c: char| c.is_ascii_digit())) {
+            return Self::Sparse { column: cells.iter().take_while(|cell| cell.is_empty()).count() };
+        }
         Self::Data { numbered: !first.is_empty() && !has_letters(first) }
     }
 }
@@ -110,10 +117,19 @@ impl Look {
 pub(crate) fn find(looks: &[Look], totals: Option<Totals>) -> Vec<(usize, Fate)> {
     let last_data = looks.iter().rposition(|look| matches!(look, Look::Data { .. }));
     let numbered = last_data.is_some_and(|last| looks[last] == Look::Data { numbered: true });
+    let first_closing = last_data.map_or(0, |last| last + 1);
+    // Words that wander from column to column are no rows of the table.
+    let start_of = |look: &Look| match look {
+        Look::Sparse { column } => Some(*column),
+        Look::Lone { .. } => Some(0),
+        _ => None,
+    };
+    let are_scattered = last_data.is_some() && looks[first_closing..].iter().filter_map(start_of).collect::<BTreeSet<_>>().len() >= 3;
     let mut found = Vec::new();
     let mut after_gap = false;
-    for (position, look) in looks.iter().enumerate().skip(last_data.map_or(0, |last| last + 1)) {
+    for (position, look) in looks.iter().enumerate().skip(first_closing) {
         match *look {
+            Look::Lone { .. } | Look::Sparse { .. } if are_scattered => found.push((position, Fate::Rejected(Reason::Footnote))),
             Look::Blank => after_gap = true,
             Look::Totals => found.extend(totals_fate(totals).map(|fate| (position, fate))),
             Look::Lone { words, opens_like_note } => {
@@ -122,6 +138,7 @@ pub(crate) fn find(looks: &[Look], totals: Option<Totals>) -> Vec<(usize, Fate)>
                     found.push((position, Fate::Rejected(Reason::Footnote)));
                 }
             }
+            Look::Sparse { .. } => after_gap = false,
             Look::Data { .. } | Look::Ragged => {}
         }
     }

@@ -15,6 +15,19 @@ const HEADER_ROWS: usize = 80;
 /// A few more are read, so that a late header has data under it.
 pub(crate) const SAMPLE_ROWS: usize = 100;
 
+/// The rows of a head that make up its header: mostly one, but labels may be stacked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HeaderRows {
+    pub(crate) first: usize,
+    pub(crate) last: usize,
+}
+
+impl HeaderRows {
+    fn single(row: usize) -> Self {
+        Self { first: row, last: row }
+    }
+}
+
 pub struct Head {
     read: ReadSettings,
     report: ReadReport,
@@ -157,20 +170,20 @@ impl Head {
     }
 
     /// The rows that may be the header, from the top. A declared header leaves one choice, and `None` is no header row.
-    pub fn choices(&self) -> Vec<Option<usize>> {
+    pub fn choices(&self) -> Vec<Option<HeaderRows>> {
         if self.keys.is_some() || self.read.header.is_some() {
             return vec![self.likeliest()];
         }
         let rows = &self.sample().rows;
-        (0..rows.len()).filter(|&row| rows[row].filled > 0).take(HEADER_ROWS).map(Some).collect()
+        (0..rows.len()).filter(|&row| rows[row].filled > 0).take(HEADER_ROWS).map(|row| Some(HeaderRows::single(row))).collect()
     }
 
     /// The header row, judging by looks alone.
-    pub fn likeliest(&self) -> Option<usize> {
+    pub fn likeliest(&self) -> Option<HeaderRows> {
         match self.read.header {
             _ if self.keys.is_some() => None,
             Some(HeaderLine::Absent) => None,
-            Some(HeaderLine::At(_)) => (!self.sample().rows.is_empty()).then_some(0),
+            Some(HeaderLine::At(_)) => (!self.sample().rows.is_empty()).then_some(HeaderRows::single(0)),
             None => heading::find(&self.rows()),
         }
     }
@@ -181,9 +194,9 @@ impl Head {
     }
 
     /// The first row of the body.
-    fn body_row(&self, choice: Option<usize>) -> usize {
+    fn body_row(&self, choice: Option<HeaderRows>) -> usize {
         let rows = &self.sample().rows;
-        let Some(header) = choice else {
+        let Some(HeaderRows { last: header, .. }) = choice else {
             // With no header to stand above, a title is a lone cell over rows that are all wider.
             let may_have_titles = self.keys.is_none() && self.read.header.is_none();
             let titles =
@@ -194,12 +207,13 @@ impl Head {
         header + 1 + rows[header + 1..].iter().take_while(|row| row.line < first_line).count()
     }
 
-    pub fn header(&self, choice: Option<usize>) -> Header {
+    pub fn header(&self, choice: Option<HeaderRows>) -> Header {
         if let Some(keys) = &self.keys {
             return Header::new(keys.names.clone(), keys.names.len());
         }
         let sample = self.sample();
-        let written = choice.map_or_else(Vec::new, |row| sample.written(row));
+        let stack: Vec<_> = choice.into_iter().flat_map(|rows| rows.first..=rows.last).map(|row| sample.written(row)).collect();
+        let written = if stack.len() == 1 { stack.into_iter().flatten().collect() } else { heading::join(&stack.iter().map(Vec::as_slice).collect::<Vec<_>>()) };
         let data = sample.rows[self.body_row(choice)..].iter().filter(|row| row.filled > 0).take(HEADER_ROWS);
         let least = if data.clone().any(|row| row.filled > 1) { 2 } else { 1 };
         let widths = data.filter(|row| row.filled >= least).map(|row| row.cells.len());
@@ -210,20 +224,22 @@ impl Head {
     }
 
     /// The first rows of the body that have `width` cells.
-    pub fn data(&self, choice: Option<usize>, width: usize) -> impl Iterator<Item = &[Cell]> {
+    pub fn data(&self, choice: Option<HeaderRows>, width: usize) -> impl Iterator<Item = &[Cell]> {
         let sample = self.sample();
         let rows =
             sample.rows[self.body_row(choice)..].iter().filter(move |row| row.filled > 0 && row.cells.len() == width);
         rows.map(|row| &sample.cells[row.cells.clone()])
     }
 
-    pub fn report(&self, choice: Option<usize>) -> ReadReport {
-        ReadReport { header_row: choice.map(|row| self.sample().rows[row].line), ..self.report.clone() }
+    pub fn report(&self, choice: Option<HeaderRows>) -> ReadReport {
+        let header_row = choice.map(|rows| self.sample().rows[rows.first].line);
+        let header_height = choice.map(|rows| (rows.last - rows.first + 1) as u64).filter(|height| *height > 1);
+        ReadReport { header_row, header_height, ..self.report.clone() }
     }
 
     /// Fails if the header has bytes that are not text: its names would be guesses.
-    pub fn check_encoding(&self, choice: Option<usize>) -> Result<(), Error> {
-        match choice.map(|row| &self.sample().rows[row]).filter(|row| !row.is_text) {
+    pub fn check_encoding(&self, choice: Option<HeaderRows>) -> Result<(), Error> {
+        match choice.into_iter().flat_map(|rows| &self.sample().rows[rows.first..=rows.last]).find(|row| !row.is_text) {
             Some(row) => {
                 Err(Error::new(Code::BadEncoding, format!("the header has {}", Reason::BadEncoding.advice()))
                     .at(row.line))
@@ -235,7 +251,7 @@ impl Head {
     /// `is_units` is asked about the first row under the header.
     pub fn layout(
         &self,
-        choice: Option<usize>,
+        choice: Option<HeaderRows>,
         header: &Header,
         is_units: impl FnOnce(&[Cell]) -> bool,
     ) -> Result<Layout, Error> {
@@ -253,14 +269,14 @@ impl Head {
 
     fn preamble(
         &self,
-        choice: Option<usize>,
+        choice: Option<HeaderRows>,
         width: usize,
         is_units: impl FnOnce(&[Cell]) -> bool,
     ) -> (Preamble, Position) {
         let (sample, mut body_row, mut rejects) = (self.sample(), self.body_row(choice), Vec::new());
         let rows = &sample.rows;
-        if let Some(header) = choice {
-            let full = rows[..header].iter().filter(|row| row.filled > 0 && row.filled >= rows[header].filled);
+        if let Some(HeaderRows { first: top, last: header }) = choice {
+            let full = rows[..top].iter().filter(|row| row.filled > 0 && row.filled >= rows[header].filled);
             rejects.extend(full.map(|row| (row.line, Reason::AboveHeader, sample.raw(row))));
             let first = rows.iter().enumerate().skip(body_row).find(|(_, row)| row.filled > 0);
             if let Some((position, row)) = first.filter(|(_, row)| row.cells.len() == width)
@@ -271,7 +287,7 @@ impl Head {
                 body_row = position + 1;
             }
         }
-        let titles = rows[..choice.unwrap_or(body_row)].iter().filter(|row| row.filled > 0);
+        let titles = rows[..choice.map_or(body_row, |rows| rows.first)].iter().filter(|row| row.filled > 0);
         let titles = titles.map(|row| (row.line, sample.raw(row))).collect();
         let (records, body) =
             rows[..body_row].last().map_or((sample.start.line - 1, sample.start), |last| (last.records, last.next));

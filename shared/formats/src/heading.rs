@@ -1,6 +1,8 @@
 //! Finds the header when no rules say what it holds.
 
-use crate::is_space;
+use std::{cmp::Reverse, collections::HashSet};
+
+use crate::{HeaderRows, is_space};
 
 /// The commonest number and its count. The larger number wins a tie.
 pub(crate) fn commonest(numbers: impl Iterator<Item = usize>) -> Option<(usize, usize)> {
@@ -43,25 +45,77 @@ struct Row<'a> {
     extent: usize,
 }
 
-/// The position of the most header-like row, or none if the rows are data alone.
-pub(crate) fn find(rows: &[Vec<String>]) -> Option<usize> {
+/// A header stands no further than this above the data.
+const LABEL_ROWS: usize = 8;
+
+/// The positions of the most header-like row or stack of rows; none, if the rows are data alone.
+pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
     let rows: Vec<Row<'_>> = rows.iter().enumerate().map(Row::new).filter(|row| row.filled > 0).collect();
     let table = Table::new(&rows)?;
     let start = rows.iter().position(|row| table.is_part(row))?;
-    if table.is_data(&rows[start], &rows[start + 1..]) {
+    let is_data = |row: usize| table.is_data(&rows[row], &rows[row + 1..]);
+    let data = (start..rows.len()).find(|row| is_data(*row));
+    let (best, data) = match data {
         // A header may be narrower than its data, or name only some columns.
-        let above = &rows[start.checked_sub(1)?];
-        let is_header = (above.filled > 1 || above.extent >= table.extent) && !table.is_data(above, &rows[start..]);
-        return is_header.then_some(above.position);
+        Some(data) if data == start => {
+            let above = start.checked_sub(1).filter(|above| !is_data(*above))?;
+            (Some(above).filter(|above| rows[*above].filled > 1 || rows[*above].extent >= table.extent)?, data)
+        }
+        // Of the rows of words above the data, the fullest names the most columns.
+        Some(data) if rows[start..data].iter().filter(|row| table.is_part(row)).count() <= LABEL_ROWS => {
+            let rank = |row: &usize| (rows[*row].cells.len() != table.width && rows[*row].filled != table.filled, Reverse(rows[*row].filled));
+            ((start..data).min_by_key(rank)?, data)
+        }
+        _ => {
+            let reaches_across = |row: &usize| rows[*row].extent >= table.extent || rows[*row].filled >= table.filled;
+            let best = (start..rows.len()).take(LABEL_ROWS).find(reaches_across).unwrap_or(start);
+            (best, best + 1)
+        }
+    };
+    let (first, last) = stack(&rows[..data], best);
+    Some(HeaderRows { first: rows[first].position, last: rows[last].position })
+}
+
+/// Takes in the neighbours of a row of labels that leaves columns unnamed or named alike, if they tell those apart.
+fn stack(labels: &[Row<'_>], best: usize) -> (usize, usize) {
+    const TALLEST: usize = 5;
+    let distinct = |first: usize, last: usize| {
+        let names = join(&labels[first..=last].iter().map(|row| row.cells).collect::<Vec<_>>());
+        let named: Vec<&String> = names.iter().filter(|name| is_label(name)).collect();
+        (named.iter().collect::<HashSet<_>>().len(), named.len())
+    };
+    let is_close = |upper: usize| labels[upper].position + 1 == labels[upper + 1].position && labels[upper].filled > 1;
+    let (mut first, mut last) = (best, best);
+    if labels.len() - best <= TALLEST && (best..labels.len() - 1).all(is_close) && distinct(best, labels.len() - 1).0 > distinct(best, best).0 {
+        last = labels.len() - 1;
     }
-    if !table.has_values.contains(&true) {
-        let reaches_across = |row: &&Row<'_>| row.extent >= table.extent || row.filled >= table.filled;
-        return Some(rows[start..].iter().find(reaches_across).unwrap_or(&rows[start]).position);
+    while last - first + 1 < TALLEST && first > 0 && is_close(first - 1) {
+        let (names, named) = distinct(first, last);
+        if names == named || distinct(first - 1, last).0 <= names {
+            break;
+        }
+        first -= 1;
     }
-    // Of the rows of words above the data, the fullest names the most columns.
-    let labels =
-        (start..rows.len()).take_while(|&row| !table.is_data(&rows[row], &rows[row + 1..])).map(|row| &rows[row]);
-    labels.min_by_key(|row| (std::cmp::Reverse(row.filled), row.position)).map(|row| row.position)
+    (first, last)
+}
+
+fn is_label(cell: &str) -> bool {
+    cell.chars().any(char::is_alphanumeric)
+}
+
+/// The headings of a stack of rows. A label spans the gaps to its right, as a merged cell does, where rows below fill them.
+pub(crate) fn join(rows: &[&[String]]) -> Vec<String> {
+    let cell = |row: usize, column: usize| rows[row].get(column).map(|cell| cell.trim_matches(is_space)).filter(|cell| is_label(cell));
+    let mut spans = vec![None; rows.len()];
+    let heading = |column: usize| {
+        let filled = || (0..rows.len()).filter(|row| cell(*row, column).is_some());
+        let (top, bottom) = (filled().next(), filled().next_back());
+        for row in top.unwrap_or(0)..rows.len() {
+            spans[row] = cell(row, column);
+        }
+        spans[..bottom.map_or(0, |bottom| bottom + 1)].iter().flatten().copied().collect::<Vec<_>>().join(" ")
+    };
+    (0..rows.iter().map(|row| row.len()).max().unwrap_or(0)).map(heading).collect()
 }
 
 impl<'a> Row<'a> {
@@ -72,7 +126,7 @@ impl<'a> Row<'a> {
         Self { position, cells, looks, filled, extent }
     }
 
-    /// Whether its numbers are a run of years, or any other even steps of three or more.
+    /// Whether its numbers are a run of years.
     fn counts_up(&self) -> bool {
         let values = self.cells.iter().zip(&self.looks).filter(|(_, look)| **look == Look::Value);
         let years: Option<Vec<i32>> =

@@ -36,7 +36,7 @@ pub use closing::{is_totals_label, totals_fate};
 pub use content::{Content, Spilled};
 pub use dataset::{Dataset, Look};
 pub use error::Error;
-pub use head::Head;
+pub use head::{Head, HeaderRows};
 pub use layout::{Layout, Preamble};
 pub use parts::Part;
 pub use text::{Cell, Kind, Text, is_space};

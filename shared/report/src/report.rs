@@ -148,10 +148,16 @@ pub struct ReadReport {
     pub format: Option<Format>,
     pub encoding: Option<String>,
     pub delimiter: Option<String>,
+    /// Whether spaces after the delimiter are part of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub padded: bool,
     pub quote: Option<char>,
     pub escape: Option<char>,
     pub line_end: Option<String>,
     pub header_row: Option<u64>,
+    /// The number of rows that the header stands in, if more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub header_height: Option<u64>,
     /// The path of a nested document's records.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub records: Option<String>,

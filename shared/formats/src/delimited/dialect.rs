@@ -23,11 +23,10 @@ pub(crate) struct Dialect {
 
 impl Dialect {
     pub fn new(delimiter: &str, quote: Option<u8>, escape: Option<u8>, read: &ReadSettings) -> Self {
-        let bare = delimiter.trim_end_matches(' ');
-        let padded = !bare.is_empty() && bare.len() < delimiter.len();
+        let bare = &delimiter[..delimiter.trim_end_matches(' ').len().max(1).min(delimiter.len())];
         Self {
-            delimiter: if padded { bare } else { delimiter }.into(),
-            padded,
+            delimiter: bare.into(),
+            padded: bare.len() < delimiter.len(),
             quote,
             escape: escape.filter(|escape| Some(*escape) != quote),
             multiline: read.multiline.unwrap_or(true),
@@ -39,8 +38,12 @@ impl Dialect {
     }
 
     pub fn delimiter_text(&self) -> Option<String> {
-        let text = String::from_utf8_lossy(&self.delimiter) + if self.padded { " " } else { "" };
-        (!text.is_empty()).then(|| text.into_owned())
+        (!self.delimiter.is_empty()).then(|| String::from_utf8_lossy(&self.delimiter).into_owned())
+    }
+
+    /// Whether columns are lined up with runs of spaces, so that those at a line's ends mean nothing.
+    pub fn is_aligned(&self) -> bool {
+        self.padded && self.delimiter == b" "
     }
 
     #[inline]

@@ -66,6 +66,7 @@ fn head(content: Decoded, read: &ReadSettings, bytes: &[u8], start: Position, tr
         format: Some(if dialect.widths.is_some() { Format::Fixed } else { Format::Csv }),
         encoding: Some(content.name()),
         delimiter: dialect.delimiter_text(),
+        padded: dialect.padded,
         quote: dialect.quote.map(char::from),
         escape: dialect.escape.map(char::from),
         line_end: line_end.map(String::from),

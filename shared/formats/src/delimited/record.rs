@@ -108,6 +108,9 @@ impl<'a> Tokenizer<'a> {
             self.fields.extend(fixed::split(bytes, at..end, widths).map(|span| Field { span, form: Form::Bare }));
             return Ok(Outcome::Record { end, next });
         }
+        if dialect.is_aligned() && dialect.delimiter_at(bytes, at) {
+            at = self.after_delimiter(bytes, at);
+        }
         let mut first_line_end = None;
         let mut first_line = || match first_line_end {
             Some(end) => Ok(end),
@@ -146,7 +149,9 @@ impl<'a> Tokenizer<'a> {
             }
             if dialect.delimiter_at(bytes, at) {
                 at = self.after_delimiter(bytes, at);
-                continue;
+                if !(dialect.is_aligned() && dialect.separator_at(bytes, at)) {
+                    continue;
+                }
             }
             let next = at + dialect.record_end_at(bytes, at).or(is_last.then_some(0)).ok_or(OutOfText)?;
             let spans_lines = self.fields.iter().any(|field| field.form != Form::Bare) && first_line()? < at;
@@ -211,8 +216,8 @@ impl<'a> Tokenizer<'a> {
             |span: Range<usize>| memchr::memchr_iter(quote, &line[span.clone()]).map(move |at| span.start + at);
         for at in quotes(breaking + 1..line.len()) {
             if dialect.separator_at(line, at + 1) {
-                let is_inch_mark = |at: usize| line[at - 1].is_ascii_digit();
-                let plausible = quotes(open + 1..at).count() % 2 == 0 || quotes(open + 1..at).any(is_inch_mark);
+                let is_inch_mark_or_apostrophe = |at: usize| line[at - 1].is_ascii_digit() || quote == b'\'' && line[at - 1].is_ascii_alphabetic();
+                let plausible = quotes(open + 1..at).count() % 2 == 0 || quotes(open + 1..at).any(is_inch_mark_or_apostrophe);
                 return plausible.then_some((open + 1..at, at + 1));
             }
             // This one opens another field. Stopping here also keeps the search linear.

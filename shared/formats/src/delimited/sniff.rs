@@ -63,12 +63,19 @@ pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dial
     }
     if !fitting.iter().any(|(score, _)| score.is_plausible) && sampled.contains(&b' ') {
         fitting.push(sample.best_quoting(" "));
+        fitting.extend(sampled.windows(2).any(|pair| pair == b"  ").then(|| sample.best_quoting("  ")));
     }
     if fitting.len() > 1 {
         fitting.iter_mut().for_each(|(score, trial)| score.value *= trial.tidiness(bytes));
     }
     fitting.sort_by(|(a, _), (b, _)| b.is_plausible.cmp(&a.is_plausible).then(b.value.total_cmp(&a.value)));
-    let plausible = fitting.iter().filter(|(score, _)| score.is_plausible).count();
+    // One column that quotes its commas was written with commas in mind.
+    let is_quoted_away = |(score, trial): &(Score, Trial)| score.quoted_fields > 0 && trial.dialect.delimiter == b"," && trial.rows().all(|(_, fields)| fields.len() == 1);
+    let mut plausible = fitting.iter().filter(|(score, _)| score.is_plausible).count();
+    if let Some(comma) = fitting.iter().position(is_quoted_away).filter(|_| plausible == 0) {
+        fitting[..=comma].rotate_right(1);
+        plausible = 1;
+    }
     let mut dialects: Vec<_> = fitting.into_iter().map(|(_, trial)| (trial.dialect.clone(), Some(trial))).collect();
     let one_column =
         Dialect::new("", read.quote.map_or(Some(b'"'), |quote| quote.0), read.escape.and_then(|e| e.0), read);
@@ -170,6 +177,10 @@ impl Trial {
         self.records.iter().map(|record| (record, &self.fields[record.fields.clone()]))
     }
 
+    fn is_only_closed(&self) -> bool {
+        self.records.len() > 2 && self.rows().all(|(_, fields)| fields[1..].iter().all(|field| field.span.is_empty())) && self.dialect.delimiter != b","
+    }
+
     fn is_always_padded(&self, bytes: &[u8]) -> bool {
         let is_padded = |field: &Field| {
             let before = &bytes[..field.span.start - usize::from(matches!(field.form, Form::Quoted | Form::Doubled))];
@@ -180,7 +191,12 @@ impl Trial {
 
     /// A good dialect gives rows of one width, with no broken quotes.
     fn score(&self, bytes: &[u8]) -> Score {
-        let widths: Vec<usize> = self.rows().map(|(_, fields)| fields.len()).collect();
+        // A remark above or among the rows says nothing of their delimiter.
+        let is_remark = |record: &TriedRecord| bytes[record.span.start] == b'#';
+        let has_others = self.records.iter().any(|record| !is_remark(record));
+        let widths = self.rows().filter(|(record, _)| !(has_others && is_remark(record)));
+        // Nor does one that only closes each line.
+        let widths: Vec<usize> = widths.map(|(_, fields)| if matches!(fields, [_, last] if last.span.is_empty() && self.is_only_closed()) { 1 } else { fields.len() }).collect();
         let rows = widths.len();
         let (width, steady) =
             crate::heading::commonest(widths.iter().copied().filter(|width| *width > 1)).unwrap_or((1, 0));
@@ -189,7 +205,7 @@ impl Trial {
         let share = |count: usize| count as f64 / rows.max(1) as f64;
         let value = (share(steady) + 0.4 * share(split - steady))
             * (1.0 - 0.3 * share(broken_rows))
-            * (1.0 - 0.2 / width as f64);
+;
         let quoted_fields =
             self.fields.iter().filter(|field| matches!(field.form, Form::Quoted | Form::Doubled)).count();
 

@@ -59,7 +59,8 @@ impl Sheet {
 
         let report = ReadReport { format: Some(self.format), ..ReadReport::default() };
         let records = move |Body { read, header, start }: Body<'_>| {
-            let screen = Screen::new(header.written());
+            // Sheets are not joined end to end as files are, so in one column the heading again is just a value.
+            let screen = Screen::new(if columns.len() > 1 { header.written() } else { &[] });
             let rows = Rows {
                 sheet: self.clone(),
                 read: read.clone(),
