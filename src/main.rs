@@ -1,14 +1,21 @@
 //! The command line: flags in, library calls, text out.
 
+mod cat;
+mod check;
+mod clean;
 mod destination;
 mod failure;
 mod fleet;
+mod infer;
 mod inputs;
+mod inspect;
 mod rules;
 mod run;
+mod schema;
 mod size;
 mod summary;
 mod terminal;
+mod upload;
 
 use std::process::ExitCode;
 
@@ -29,6 +36,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Inspect(inspect::Args),
+    Cat(cat::Args),
+    Infer(infer::Args),
+    Check(check::Args),
+    Schema(schema::Args),
+    Clean(clean::Args),
     #[command(flatten)]
     Fleet(fleet::Command),
 }
@@ -36,6 +49,12 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Cat(args) => cat::run(args),
+        Command::Infer(args) => infer::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Schema(args) => schema::run(args),
+        Command::Clean(args) => clean::run(args),
         Command::Fleet(command) => fleet::run(command),
     };
     outcome.unwrap_or_else(|failure| failure.report())

@@ -1,6 +1,6 @@
 //! `trommel run`.
 
-use std::{num::NonZero, path::PathBuf, sync::Arc, thread};
+use std::{num::NonZero, path::PathBuf, sync::Arc};
 
 use chrono::Utc;
 use trommel_engine::write::OutputFormat;
@@ -16,6 +16,7 @@ use crate::{
     size::parse_size,
     summary,
     terminal::progress_bar,
+    upload::all_cores,
 };
 
 const EXAMPLES: &str = "\
@@ -114,5 +115,5 @@ fn digest(load: &Load) -> String {
 }
 
 pub fn threads_or_cores(threads: Option<NonZero<u16>>) -> usize {
-    threads.map(NonZero::from).or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
+    threads.map_or_else(all_cores, |threads| threads.get().into())
 }

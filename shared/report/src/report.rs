@@ -31,6 +31,9 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load_id: Option<String>,
     pub ignored: Vec<String>,
+    /// What is wrong with the load as a whole.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
     pub tables: BTreeMap<String, TableReport>,
     pub datasets: Vec<DatasetReport>,
     /// The load's files besides the tables and this one.
@@ -145,10 +148,19 @@ pub struct ReadReport {
     pub format: Option<Format>,
     pub encoding: Option<String>,
     pub delimiter: Option<String>,
+    /// Whether spaces after the delimiter are part of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub padded: bool,
     pub quote: Option<char>,
     pub escape: Option<char>,
     pub line_end: Option<String>,
     pub header_row: Option<u64>,
+    /// The number of rows that the header stands in, if more than one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub header_height: Option<u64>,
+    /// The path of a nested document's records.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub records: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

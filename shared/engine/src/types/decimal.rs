@@ -16,17 +16,10 @@ pub(crate) struct Decimal {
 impl ValueType for Decimal {
     fn parse(&self, value: &str, ballot: &mut Ballot, out: &mut String) -> Result<(), Fault> {
         let scaled = Number::parse(value, ballot, Fault::NotDecimal)?.scaled(self.scale)?;
-        let mut buffer = itoa::Buffer::new();
-        let (digits, scale) = (buffer.format(scaled.unsigned_abs()), usize::from(self.scale));
-        if digits.len() > usize::from(self.precision) {
+        if scaled.unsigned_abs() >= 10_u128.pow(self.precision.into()) {
             return Err(Fault::OutOfRange);
         }
-        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
-        out.extend((scaled < 0).then_some('-'));
-        out.push_str(if whole.is_empty() { "0" } else { whole });
-        out.extend((scale > 0).then_some('.'));
-        out.extend((fraction.len()..scale).map(|_| '0'));
-        out.push_str(fraction);
+        write_scaled(scaled, self.scale.into(), out);
         Ok(())
     }
 
@@ -46,4 +39,16 @@ impl ValueType for Decimal {
                 && !may_be_negative_zero
         })
     }
+}
+
+/// Writes `scaled` over ten to the `scale`, with that many digits after the point.
+pub(super) fn write_scaled(scaled: i128, scale: usize, out: &mut String) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(scaled.unsigned_abs());
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
+    out.extend((scaled < 0).then_some('-'));
+    out.push_str(if whole.is_empty() { "0" } else { whole });
+    out.extend((scale > 0).then_some('.'));
+    out.extend((fraction.len()..scale).map(|_| '0'));
+    out.push_str(fraction);
 }

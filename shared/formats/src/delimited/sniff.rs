@@ -22,7 +22,8 @@ pub(crate) struct Trial {
 pub(crate) struct TriedRecord {
     pub span: Range<usize>,
     pub next: usize,
-    /// Empty for a comment.
+    /// How many empty lines and comments stand before it, since the last record.
+    pub skipped_before: u64,
     pub fields: Range<usize>,
     pub is_broken: bool,
 }
@@ -32,12 +33,15 @@ pub(crate) struct TriedRecord {
 /// `bytes` are whole lines; `rows` of them that are not blank are read.
 pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dialect, Option<Trial>)> {
     let sample = Sample { bytes, rows, read };
+    if read.widths.is_some() {
+        return vec![(Dialect::new("", None, None, read), None)];
+    }
     if let Some(declared) = &read.delimiter {
         let (_, trial) = sample.best_quoting(declared.0.as_deref().unwrap_or_default());
         return vec![(trial.dialect.clone(), Some(trial))];
     }
     // Only the delimiters in the rows that will be read can matter.
-    let sampled = crate::lines::split(bytes).filter(|line| !line.is_empty()).take(rows).last();
+    let sampled = crate::lines::split(bytes).filter(|line| is_row(line, read)).take(rows).last();
     let sampled = &bytes[..sampled.map_or(0, |last| last.as_ptr_range().end.addr() - bytes.as_ptr().addr())];
     let mut fitting = Vec::new();
     for delimiter in DELIMITERS {
@@ -59,17 +63,29 @@ pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dial
     }
     if !fitting.iter().any(|(score, _)| score.is_plausible) && sampled.contains(&b' ') {
         fitting.push(sample.best_quoting(" "));
+        fitting.extend(sampled.windows(2).any(|pair| pair == b"  ").then(|| sample.best_quoting("  ")));
     }
     if fitting.len() > 1 {
         fitting.iter_mut().for_each(|(score, trial)| score.value *= trial.tidiness(bytes));
     }
     fitting.sort_by(|(a, _), (b, _)| b.is_plausible.cmp(&a.is_plausible).then(b.value.total_cmp(&a.value)));
-    let plausible = fitting.iter().filter(|(score, _)| score.is_plausible).count();
+    // One column that quotes its commas was written with commas in mind.
+    let is_quoted_away = |(score, trial): &(Score, Trial)| score.quoted_fields > 0 && trial.dialect.delimiter == b"," && trial.rows().all(|(_, fields)| fields.len() == 1);
+    let mut plausible = fitting.iter().filter(|(score, _)| score.is_plausible).count();
+    if let Some(comma) = fitting.iter().position(is_quoted_away).filter(|_| plausible == 0) {
+        fitting[..=comma].rotate_right(1);
+        plausible = 1;
+    }
     let mut dialects: Vec<_> = fitting.into_iter().map(|(_, trial)| (trial.dialect.clone(), Some(trial))).collect();
     let one_column =
         Dialect::new("", read.quote.map_or(Some(b'"'), |quote| quote.0), read.escape.and_then(|e| e.0), read);
     dialects.insert(plausible, (one_column, None));
     dialects
+}
+
+/// Whether a line is neither empty nor a comment.
+pub(super) fn is_row(line: &[u8], read: &ReadSettings) -> bool {
+    !line.is_empty() && read.comment.as_ref().is_none_or(|comment| !line.starts_with(comment.as_bytes()))
 }
 
 struct Sample<'a> {
@@ -133,10 +149,14 @@ impl Trial {
     pub fn new(dialect: Dialect, bytes: &[u8], mut rows: usize) -> Self {
         let (mut records, mut fields, mut at) = (Vec::new(), Vec::new(), 0);
         let mut tokenizer = Tokenizer::new(&dialect);
+        let mut skipped_before = 0;
         while at < bytes.len() && rows > 0 {
             let (end, next, is_broken) = match tokenizer.read(bytes, at, true) {
-                Outcome::Record { end, next } => (end, next, tokenizer.is_rescued()),
-                Outcome::Comment { end, next } => (end, next, false),
+                Outcome::Record { end, next } if end > at => (end, next, tokenizer.is_rescued()),
+                Outcome::Record { next, .. } | Outcome::Comment { next, .. } => {
+                    (at, skipped_before) = (next, skipped_before + 1);
+                    continue;
+                }
                 Outcome::Failed { end, next, .. } => {
                     tokenizer.split_anyhow(bytes, at..end);
                     (end, next, true)
@@ -145,16 +165,20 @@ impl Trial {
             };
             let first = fields.len();
             fields.extend_from_slice(&tokenizer.fields);
-            rows -= usize::from(end > at && fields.len() > first);
-            records.push(TriedRecord { span: at..end, next, fields: first..fields.len(), is_broken });
+            rows -= 1;
+            let skipped_before = std::mem::take(&mut skipped_before);
+            records.push(TriedRecord { span: at..end, next, skipped_before, fields: first..fields.len(), is_broken });
             at = next;
         }
         Self { dialect, records, fields }
     }
 
     fn rows(&self) -> impl Iterator<Item = (&TriedRecord, &[Field])> + Clone {
-        let filled = self.records.iter().filter(|record| !record.span.is_empty() && !record.fields.is_empty());
-        filled.map(|record| (record, &self.fields[record.fields.clone()]))
+        self.records.iter().map(|record| (record, &self.fields[record.fields.clone()]))
+    }
+
+    fn is_only_closed(&self) -> bool {
+        self.records.len() > 2 && self.rows().all(|(_, fields)| fields[1..].iter().all(|field| field.span.is_empty())) && self.dialect.delimiter != b","
     }
 
     fn is_always_padded(&self, bytes: &[u8]) -> bool {
@@ -167,7 +191,12 @@ impl Trial {
 
     /// A good dialect gives rows of one width, with no broken quotes.
     fn score(&self, bytes: &[u8]) -> Score {
-        let widths: Vec<usize> = self.rows().map(|(_, fields)| fields.len()).collect();
+        // A remark above or among the rows says nothing of their delimiter.
+        let is_remark = |record: &TriedRecord| bytes[record.span.start] == b'#';
+        let has_others = self.records.iter().any(|record| !is_remark(record));
+        let widths = self.rows().filter(|(record, _)| !(has_others && is_remark(record)));
+        // Nor does one that only closes each line.
+        let widths: Vec<usize> = widths.map(|(_, fields)| if matches!(fields, [_, last] if last.span.is_empty() && self.is_only_closed()) { 1 } else { fields.len() }).collect();
         let rows = widths.len();
         let (width, steady) =
             crate::heading::commonest(widths.iter().copied().filter(|width| *width > 1)).unwrap_or((1, 0));
@@ -176,7 +205,7 @@ impl Trial {
         let share = |count: usize| count as f64 / rows.max(1) as f64;
         let value = (share(steady) + 0.4 * share(split - steady))
             * (1.0 - 0.3 * share(broken_rows))
-            * (1.0 - 0.2 / width as f64);
+;
         let quoted_fields =
             self.fields.iter().filter(|field| matches!(field.form, Form::Quoted | Form::Doubled)).count();
 
