@@ -13,7 +13,7 @@ use trommel_engine::{
 };
 use trommel_report::Status;
 use trommel_rules::ReadSettings;
-use trommel_transport::{Folder, Store};
+use trommel_transport::{Anywhere, Store};
 use trommel_worker::Upload;
 
 use crate::{
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Outcome {
     if uploads.is_empty() {
         return Err(Failure::Usage("there is nothing to read: the inputs hold no file that is not hidden".into()));
     }
-    let draft = draft(&uploads, &(Arc::new(Folder) as _), &args.read, all_cores());
+    let draft = draft(&uploads, &(Arc::new(Anywhere) as _), &args.read, all_cores());
     io::stdout().write_all(draft.to_yaml(&args.read).as_bytes())?;
     draft.unreadable.iter().for_each(|(path, error)| tell(printable(&format!("{path}: {error}"))));
     Ok(exit_code(if draft.unreadable.is_empty() { Status::Ok } else { Status::Held }))

@@ -141,7 +141,7 @@ impl Worker<'_> {
 
 impl Upload {
     /// Whether this member or sheet, or a part of it, is among the datasets to load.
-    fn wants(&self, name: &str) -> bool {
+    pub fn wants(&self, name: &str) -> bool {
         let is_wanted = |wanted: &String| {
             name.is_empty() || wanted.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
