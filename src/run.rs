@@ -79,7 +79,7 @@ pub fn run(args: Args) -> Outcome {
         rules: read_rules(&args.rules)?,
         flags: args.read,
         uploads: Vec::new(),
-        options: Options { format, chunk_size, part_size, strict, dry_run },
+        options: Options { format, chunk_size, part_size, strict, dry_run, ..Options::default() },
     };
     let program = load.compile()?;
     if let Some(missing) = args.inputs.iter().find(|input| !input.starts_with("s3://") && !input.exists()) {

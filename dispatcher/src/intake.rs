@@ -63,7 +63,7 @@ impl Desk {
         }
         read.check().map_err(Refusal::Invalid)?;
         let options =
-            Options { format, chunk_size: chunk_size.or(Some(CHUNK_SIZE)), part_size, strict, dry_run: false };
+            Options { format, chunk_size: chunk_size.or(Some(CHUNK_SIZE)), part_size, strict, ..Options::default() };
         let uploads = self.pin(&inputs)?;
         let load = Load { id: id.to_string(), started: Utc::now(), rules, flags: read, uploads, options };
         self.accept(Order { id, request, out, load })

@@ -1,6 +1,6 @@
 //! What a load is: everything that its jobs need to know, fixed before the first one runs.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,9 @@ pub struct Options {
     pub part_size: Option<u64>,
     pub strict: bool,
     pub dry_run: bool,
+    /// For a retry, the rule sets that earlier loads gave a dataset, and that so are no longer `required`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub satisfied: BTreeSet<String>,
 }
 
 impl Options {

@@ -54,6 +54,7 @@ impl Worker<'_> {
             |set: &&RuleSet| set.required && datasets.iter().all(|closed| closed.report.rule_set != set.name);
         let missing = rules.rule_sets.iter().filter(is_missing).filter_map(|set| set.name.as_ref());
         let problems: Vec<Problem> = missing
+            .filter(|name| !options.satisfied.contains(*name))
             .map(|name| Problem::new(Code::Missing, format!("rule set {name} is `required`, and got no dataset")))
             .collect();
         let statuses = datasets
