@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::{
     WIDTH,
+    buffer::Buffer,
     download::Download,
     head,
     upload::{MOST_PARTS, Mode, Multipart, RECIPE, put},
@@ -86,7 +87,12 @@ async fn gather(parts: &[Part]) -> io::Result<Bytes> {
         Part::Bytes(bytes) => Ok(bytes.clone()),
         Part::Extent(Extent { location, range }) => Download::new(location, None, range.clone()).all().await,
     };
-    stream::iter(parts).map(fetch).buffered(WIDTH).try_concat().await.map(Bytes::from)
+    let (mut fetched, mut whole) = (stream::iter(parts).map(fetch).buffered(WIDTH), Buffer::default());
+    let full = parts.iter().map(Part::size).sum::<u64>() as usize;
+    while let Some(bytes) = fetched.try_next().await? {
+        whole.append(&bytes, full);
+    }
+    Ok(Bytes::from_owner(whole))
 }
 
 fn slices(parts: &[Part]) -> Vec<Slice> {

@@ -1,5 +1,6 @@
 //! S3, or any store that speaks its protocol, as the standard AWS settings name it.
 
+mod buffer;
 mod client;
 mod compose;
 mod download;

@@ -1,13 +1,20 @@
 //! Writes an object, in one request or in parts.
 
-use std::{collections::VecDeque, io, mem, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    io, mem,
+    sync::Arc,
+};
 
 use aws_sdk_s3::types::{CompletedMultipartUpload, CompletedPart};
 use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::{task::JoinHandle, time::sleep};
 
-use super::client::{TRIES, backoff, failure, quick, slow, split, status};
+use super::{
+    buffer::Buffer,
+    client::{TRIES, backoff, failure, quick, slow, split, status},
+};
 use crate::{Extent, Location, Writer, runtime, store::in_the_way};
 
 pub const MOST_PARTS: usize = 10_000;
@@ -28,7 +35,7 @@ impl Mode<'_> {
         matches!(self, Self::Create { .. }).then(|| "*".into())
     }
 
-    fn metadata(self) -> Option<std::collections::HashMap<String, String>> {
+    fn metadata(self) -> Option<HashMap<String, String>> {
         let Self::Create { recipe: Some(recipe) } = self else { return None };
         Some([(RECIPE.into(), recipe.into())].into())
     }
@@ -110,7 +117,7 @@ impl Multipart {
 pub struct Upload {
     location: Location,
     multipart: Option<Arc<Multipart>>,
-    buffer: Vec<u8>,
+    buffer: Buffer,
     /// The length before the buffer.
     sent_bytes: u64,
     sending: VecDeque<JoinHandle<io::Result<CompletedPart>>>,
@@ -118,14 +125,14 @@ pub struct Upload {
 }
 
 impl Upload {
-    const MOST_SENDING: usize = 3;
+    const MOST_SENDING: usize = 2;
 
     pub fn new(location: &Location) -> Self {
         let location = location.clone();
         Self {
             location,
             multipart: None,
-            buffer: Vec::new(),
+            buffer: Buffer::default(),
             sent_bytes: 0,
             sending: VecDeque::new(),
             sent: Vec::new(),
@@ -152,7 +159,7 @@ impl Upload {
         };
         let (multipart, bytes) = (multipart.clone(), mem::take(&mut self.buffer));
         self.sent_bytes += bytes.len() as u64;
-        self.sending.push_back(tokio::spawn(async move { multipart.send(part, bytes.into()).await }));
+        self.sending.push_back(tokio::spawn(async move { multipart.send(part, Bytes::from_owner(bytes)).await }));
         self.wait_until_sending(Self::MOST_SENDING).await
     }
 
@@ -167,9 +174,9 @@ impl Upload {
 
     async fn close(&mut self) -> io::Result<()> {
         let Some(multipart) = self.multipart.clone() else {
-            return put(&self.location, mem::take(&mut self.buffer).into(), Mode::Replace).await;
+            return put(&self.location, Bytes::from_owner(mem::take(&mut self.buffer)), Mode::Replace).await;
         };
-        if !self.buffer.is_empty() {
+        if self.buffer.len() > 0 {
             self.send_buffer().await?;
         }
         self.wait_until_sending(0).await?;
@@ -187,12 +194,11 @@ impl Writer for Upload {
     fn append(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         while self.buffer.len() + bytes.len() >= self.part_size() {
             let (head, rest) = bytes.split_at(self.part_size() - self.buffer.len());
-            self.buffer.extend_from_slice(head);
+            self.buffer.append(head, self.part_size());
             runtime().block_on(self.send_buffer()).map_err(super::naming("write", &self.location))?;
-            self.buffer.reserve_exact(self.part_size());
             bytes = rest;
         }
-        self.buffer.extend_from_slice(bytes);
+        self.buffer.append(bytes, self.part_size());
         Ok(())
     }
 

@@ -1,0 +1,51 @@
+//! The bytes of one part. Large buffers are used again: one that is filled on one thread and freed on another lingers in
+//! the allocator, and a busy worker would hold several times what it needs.
+
+use std::{mem, sync::Mutex};
+
+const SMALL: usize = 1 << 20;
+const MOST_SPARE: usize = 4;
+
+static SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+#[derive(Default)]
+pub struct Buffer(Vec<u8>);
+
+impl Buffer {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
+    }
+
+    /// `full` is the length that it will come to at most.
+    pub fn append(&mut self, bytes: &[u8], full: usize) {
+        if self.len() + bytes.len() > SMALL && self.0.capacity() < full {
+            let mut large = SPARE.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+            large.clear();
+            large.reserve_exact(full);
+            large.append(&mut self.0);
+            self.0 = large;
+        }
+        self.0.extend_from_slice(bytes);
+    }
+}
+
+impl AsRef<[u8]> for Buffer {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Ok(mut spare) = SPARE.lock()
+            && self.0.capacity() > SMALL
+            && spare.len() < MOST_SPARE
+        {
+            spare.push(mem::take(&mut self.0));
+        }
+    }
+}
