@@ -31,13 +31,18 @@ impl Desk {
                 refusal => refusal,
             });
         }
-        let Order { out, load, .. } = self.order(earlier)?;
+        let Order { out, mut load, .. } = self.order(earlier)?;
         let uploads = match self.status(earlier)?.stage {
             Stage::Running(_) => return Err(Refusal::Conflict(format!("{earlier} is still running"))),
-            Stage::Ended(Outcome::Done { held: 0, .. }) => {
+            Stage::Ended(Outcome::Done { status, held: 0, .. }) if status != Status::Held || !load.options.strict => {
                 return Err(Refusal::Conflict(format!("{earlier} held nothing, so there is nothing to retry")));
             }
-            Stage::Ended(Outcome::Done { .. }) if !load.options.strict => held(&load.uploads, &self.report(earlier)?),
+            Stage::Ended(Outcome::Done { .. }) if !load.options.strict => {
+                let report = self.report(earlier)?;
+                let loaded = report.datasets.iter().filter(|dataset| dataset.status != Status::Held);
+                load.options.satisfied.extend(loaded.filter_map(|dataset| dataset.rule_set.clone()));
+                held(&load.uploads, &report)?
+            }
             Stage::Ended(_) => load.uploads.clone(),
         };
         let out = retry.out.unwrap_or_else(|| {
@@ -62,17 +67,25 @@ impl Desk {
 }
 
 /// The uploads that had a dataset held, each narrowed to those datasets if it had others.
-fn held(uploads: &[Upload], report: &Report) -> Vec<Upload> {
+fn held(uploads: &[Upload], report: &Report) -> Result<Vec<Upload>, Refusal> {
     let mut by_source: HashMap<&str, Vec<&DatasetReport>> = HashMap::new();
     report.datasets.iter().for_each(|dataset| by_source.entry(&dataset.source).or_default().push(dataset));
     let narrowed = |upload: &Upload| {
-        let all = by_source.get(upload.source.as_str())?;
-        let held = all.iter().filter(|dataset| dataset.status == Status::Held);
-        match held.map(|dataset| dataset.dataset.clone()).collect::<Vec<_>>() {
-            held if held.is_empty() => None,
-            held if held.len() == all.len() => Some(upload.clone()),
-            held => Some(Upload { datasets: Some(held), ..upload.clone() }),
+        let (held, loaded): (Vec<&DatasetReport>, Vec<_>) =
+            by_source.get(upload.source.as_str())?.iter().partition(|dataset| dataset.status == Status::Held);
+        if held.is_empty() || loaded.is_empty() {
+            return loaded.is_empty().then(|| Ok(upload.clone()));
         }
+        let datasets = Some(held.iter().map(|dataset| dataset.dataset.clone()).collect());
+        let upload = Upload { datasets, ..upload.clone() };
+        // An archive can have two members of one name.
+        Some(match loaded.iter().find(|dataset| upload.wants(&dataset.dataset)) {
+            Some(twin) => Err(Refusal::Conflict(format!(
+                "a retry would load {} again, since a held dataset shares its name",
+                twin.path()
+            ))),
+            None => Ok(upload),
+        })
     };
     uploads.iter().filter_map(narrowed).collect()
 }

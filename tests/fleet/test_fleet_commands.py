@@ -1,13 +1,15 @@
 """The client's commands, and the API behind them."""
 
 import http.client
+import io
 import json
+import zipfile
 from typing import Any
 
 import jsonschema
 import pytest
 from processes import finish
-from servers import BUCKET, SECRET, eventually
+from servers import BUCKET, SECRET, eventually, key
 from trial import RULES, Trial, comparable, orders
 
 OTHER_HEADER = b"number,day,note\n9,2025-01-01,nine\n"
@@ -64,6 +66,32 @@ def test_retry_loads_only_what_was_held_and_only_once(fleet: Trial) -> None:
     fleet.minio.put(f"{fleet.inputs}/c.csv", OTHER_HEADER)
     assert fleet.call("retry", "load.retry1", "--wait")[0] == "load.retry2\n"
     assert fleet.minio.get(f"{fleet.out}-retry2/orders.csv") == b"id,day,note,source_file\n9,2025-01-01,nine,c.csv\n"
+
+
+def archive(*members: tuple[str, bytes]) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as packed:
+        for name, data in members:
+            packed.writestr(name, data)
+    return buffer.getvalue()
+
+
+def test_retry_repeats_no_member_of_an_archive_and_misses_no_rule_set_that_loaded(fleet: Trial) -> None:
+    rules = RULES + "rule_sets:\n  usual: {table: orders, match: {headers: [id]}, required: true}\n"
+    (fleet.folder / "rules.yaml").write_text(rules)
+    (fleet.folder / "new.yaml").write_text(rules.replace("type: int", "type: int, aliases: [number]"))
+    fleet.upload({"a.zip": archive(("good.csv", orders(3)), ("other.csv", OTHER_HEADER))})
+    fleet.start()
+    finish(fleet.submit("--wait"), status=3)
+    fleet.assert_exact(status=3)
+    fleet.call("retry", "load", "--rules", "new.yaml", "--wait")
+    assert fleet.minio.get(f"{fleet.out}-retry1/orders.csv") == b"id,day,note,source_file\n9,2025-01-01,nine,a.zip\n"
+
+
+def test_retry_is_refused_if_it_cannot_tell_the_held_member_from_one_that_loaded(fleet: Trial) -> None:
+    fleet.upload({"a.zip": archive(("same.csv", orders(3)), ("same.csv/other.csv", OTHER_HEADER))})
+    fleet.start()
+    finish(fleet.submit("--wait"), status=3)
+    assert "would load a.zip/same.csv again" in fleet.call("retry", "load", status=2)[1]
 
 
 def test_a_cancelled_load_frees_its_prefix_and_is_retried_whole(fleet: Trial) -> None:
@@ -176,6 +204,28 @@ def test_the_api_is_as_described(fleet: Trial) -> None:
     assert check("get", "/v1/loads/{id}/report", 200, load="load.retry1") == fleet.report(f"{fleet.out}-retry1")
     operations = [operation for path in description["paths"].values() for operation in path.values()]
     assert called == {operation["operationId"] for operation in operations if "operationId" in operation}
+
+
+def test_state_of_version_1_opens(fleet: Trial) -> None:
+    fleet.upload({"a.csv": orders(100)})
+    url, time = f"{fleet.inputs}/a.csv", "2026-01-01T00:00:00Z"
+    tag = fleet.minio.client.head_object(Bucket=BUCKET, Key=key(url))["ETag"]
+    upload = {"source": "a.csv", "object": {"location": url, "size": len(orders(100)), "version": tag}}
+    options = {"format": "csv", "chunk_size": 1000, "part_size": None, "strict": False, "dry_run": False}
+    rules = [{"name": "rules.yaml", "text": RULES}]
+    load = {"id": "load", "started": time, "rules": rules, "flags": {}, "uploads": [upload], "options": options}
+    outcome = {"state": "done", "status": "warn", "rows": 7, "held": 0}
+    ending = {"out": "s3://b/old", "uploads": 1, "submitted": time, "ended": time}
+    records = {
+        "open/load/claim": {"out": fleet.out},
+        "loads/load/order.json": {"id": "load", "request": "", "out": fleet.out, "load": load},
+        "loads/old/ending.json": ending | {"outcome": outcome},
+    }
+    for name, body in records.items():
+        fleet.minio.put(f"{fleet.state}/{name}", json.dumps({"version": 1, "body": body}).encode())
+    fleet.start()
+    fleet.assert_exact()
+    assert fleet.status("old") == {"id": "old"} | ending | outcome
 
 
 def test_a_load_of_a_later_version_is_left_alone(fleet: Trial) -> None:

@@ -140,6 +140,7 @@ fn audit(world: &World, id: &LoadId, was_cancelled: bool) -> Option<Report> {
     let is_text = load.options.format != OutputFormat::Parquet;
     load.options.chunk_size.take_if(|_| is_text);
     load.uploads.retain(|upload| !given_up.contains(&&upload.source));
+    load.options.part_size = world.is_cramped.then_some(16 << 30);
     let mut expected = workload::run_alone(&world.memory, &load);
     if world.may_give_up() && (!given_up.is_empty() || !is_text) {
         let is_comparable = |name: &String| name.starts_with("orders") && is_text && !load.options.strict;

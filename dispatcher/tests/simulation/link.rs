@@ -106,7 +106,7 @@ impl ObjectStore for Link {
     }
 
     fn can_compose(&self, parts: &[Part]) -> bool {
-        self.world().memory.can_compose(parts)
+        !self.world().is_cramped || parts.is_empty()
     }
 
     fn width(&self) -> usize {
@@ -123,7 +123,6 @@ impl Queue for Link {
         self.send(hint, false)
     }
 
-    /// A broker takes its job back from a connection that fails. This one does not fail here.
     fn receive(&self, wait: Duration) -> io::Result<Option<Vec<u8>>> {
         self.0.queue.receive(wait)
     }

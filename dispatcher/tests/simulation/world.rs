@@ -31,6 +31,8 @@ pub fn at(key: &str) -> Location {
 pub struct World {
     pub memory: Memory,
     pub queue: InProcess,
+    /// Whether every table is too large for one object.
+    pub is_cramped: bool,
     clients: Vec<Mutex<Client>>,
     dispatchers: Vec<Slot<Dispatcher>>,
     workers: Vec<Slot<Worker>>,
@@ -75,6 +77,7 @@ impl World {
         Arc::new(Self {
             memory,
             queue: InProcess::default(),
+            is_cramped: fastrand::u8(..10) == 0,
             clients: clients.into_iter().map(Mutex::new).collect(),
             dispatchers: (0..fastrand::usize(1..=2)).map(|_| Slot::default()).collect(),
             workers: (0..fastrand::usize(1..=3)).map(|_| Slot::default()).collect(),
