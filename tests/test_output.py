@@ -25,12 +25,12 @@ RULES = table(
     "at, type: datetime",
     "utc, type: timestamp",
 )
-FILE = '''s;i;f;d;w;b;e;day;at;utc
+FILE = """s;i;f;d;w;b;e;day;at;utc
 "=1+1, ""é""\\
 two";-9223372036854775808;1e300;-1,5;123456789012345678901234567890,5;yes;A,B;1.2.1969;2025-10-01 09:30:00.25;2025-10-01T09:30+02
 plain;9223372036854775807;0,1;9999999,99;-0,0001;0;c;9999-12-31;1900-01-01 00:00;1970-01-01T00:00Z
 nulls;;;;;;;;;
-'''  # noqa: E501
+"""  # noqa: E501
 ROWS = [
     (
         *('=1+1, "é"\\\ntwo', -(2**63), 1e300, Decimal("-1.50"), Decimal("123456789012345678901234567890.5"), True),
@@ -88,7 +88,8 @@ def check_statistics(load: Load) -> None:
         for position, column in enumerate(file.read_row_group(group).columns):
             statistics = file.metadata.row_group(group).column(position).statistics
             assert statistics.null_count == column.null_count
-            if column.null_count < len(column):
+            # pyarrow does not know the total order that floats' bounds are now written in.
+            if column.null_count < len(column) and column.type != pa.float64():
                 least, greatest = pc.min_max(column).as_py().values()
                 is_long = isinstance(least, str) and max(len(least.encode()), len(greatest.encode())) > 64
                 assert statistics.min <= least and greatest <= statistics.max
@@ -119,6 +120,9 @@ def test_every_parquet_encoding(work: Workdir, rows: int) -> None:
     assert tuples(pq.read_table(load.out / "t.parquet")) == expected
     assert duckdb.sql(f"from '{load.out}/t.parquet'").fetchall() == expected
     check_statistics(load)
+    floats = columns["float"][1]
+    query = f"select stats_min_value, stats_max_value from parquet_metadata('{load.out}/t.parquet') where column_id = 4"
+    assert [float(bound) for bound in duckdb.sql(query).fetchall()[0]] == [min(floats), max(floats)]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

@@ -19,7 +19,7 @@ CLEAN = ["1,mug,4", "2,bowl,9"]
         ("id,item,qty\n1,mug,4,\n2,bowl,9,\n", ""),
         ('"sep=;"\nid;item;qty\n1;mug;4\n ; ;\n2;bowl;9\n', ""),
         ("id¦¦item¦¦qty\n1¦¦mug¦¦4\n2¦¦bowl¦¦9\n", "delimiter: ¦¦"),
-        ('# it\'s "odd\n' * 300 + "id,item,qty\n1,mug,4\n#3,x,1\n2,bowl,9\n", "comment: '#'"),
+        ("# it's \"odd\n" * 300 + "id,item,qty\n1,mug,4\n#3,x,1\n2,bowl,9\n", "comment: '#'"),
         ("x,y,z\n" * 500 + "id,item,qty\n1,mug,4\n2,bowl,9\n", "skip_first: 500"),
         ("id,item,qty\n\nid,item,qty\n0,units,0\n1,mug,4\n2,bowl,9\n", "header: 3, skip_after_header: 1"),
         ("id,item,qty\n1,mug,4\n2,bowl,9\n0,end,2\nbye\n\n\n", "skip_last: 2"),

@@ -17,7 +17,9 @@ def dirty_file(rng: random.Random, rows: int) -> bytes:
     evidence = rng.choice([0, 0.01, 0.3])
     text = ""
     for row in range(rows):
-        note = rng.choice(["plain", '"a, b"', f'"two{end}lines"', '"say ""hi"""', '5" disk', "", '"1,a,b,c\n2,a,b,c\n"'])
+        note = rng.choice(
+            ["plain", '"a, b"', f'"two{end}lines"', '"say ""hi"""', '5" disk', "", '"1,a,b,c\n2,a,b,c\n"']
+        )
         day = "25/03/2025" if rng.random() < evidence else f"0{rng.randint(1, 9)}/0{rng.randint(1, 9)}/2025"
         amount = '"2,5"' if rng.random() < evidence else rng.choice(["1.250", "7", "n/a", "3.500", "7", "7", "7", "?"])
         line = f"{row},{note},{day},{amount}{end}"

@@ -50,7 +50,12 @@ pub fn decisions(
             Some(_) => format!("the steadiest: {} in {steady} of the first {rows}", count(layout.width as u64, "cell")),
             None => format!("none cuts the first {rows} steadily"),
         };
-        add("delimiter", shown(report.delimiter.map(|delimiter| delimiter + if report.padded { " " } else { "" })), read.delimiter.is_some(), evidence);
+        add(
+            "delimiter",
+            shown(report.delimiter.map(|delimiter| delimiter + if report.padded { " " } else { "" })),
+            read.delimiter.is_some(),
+            evidence,
+        );
         let evidence = if report.quote == Some('"') {
             "the usual one; ' does no better"
         } else {
@@ -86,7 +91,9 @@ pub fn decisions(
         titles => format!(", under {}", count(titles as u64, "title row")),
     };
     let (value, evidence) = match report.header_row {
-        Some(line) if let Some(height) = report.header_height => (line.to_string(), format!("{height} rows of labels that only together tell the columns apart{titles}")),
+        Some(line) if let Some(height) = report.header_height => {
+            (line.to_string(), format!("{height} rows of labels that only together tell the columns apart{titles}"))
+        }
         Some(line) if by_rules => (line.to_string(), format!("the first row that satisfies a rule set{titles}")),
         Some(line) => (line.to_string(), format!("the fullest row of words above the data{titles}")),
         None => ("false".into(), format!("the first row looks like the rest{titles}")),

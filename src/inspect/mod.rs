@@ -85,7 +85,13 @@ pub fn run(args: Args) -> Outcome {
             Failure::Unreadable(trommel_engine::join(&upload.source, &inspected.name), error.clone()).report();
         }
     }
-    Ok(exit_code(if all.iter().filter_map(|inspected| inspected.error.as_ref()).any(|error| error.code != Code::Empty) { Status::Held } else { Status::Ok }))
+    Ok(exit_code(
+        if all.iter().filter_map(|inspected| inspected.error.as_ref()).any(|error| error.code != Code::Empty) {
+            Status::Held
+        } else {
+            Status::Ok
+        },
+    ))
 }
 
 fn inspect(dataset: &Dataset, flags: &ReadSettings, program: Option<&Program>, sources: &[String]) -> Vec<Inspected> {

@@ -4,7 +4,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use trommel_formats::{Dataset, Error, Head, Part, HeaderRows};
+use trommel_formats::{Dataset, Error, Head, HeaderRows, Part};
 use trommel_report::{Code, Problem, ReadReport};
 use trommel_rules::{Binding, Candidates, Header, Mismatch, ReadSettings, Rules};
 
@@ -35,6 +35,7 @@ pub(crate) type Outcomes = Vec<(String, Result<Match, Unmatched>)>;
 enum Selection {
     Whole,
     Lines(String),
+    /// The path of a nested document's records, which `records` has named.
     Records(String),
 }
 
@@ -48,11 +49,11 @@ pub(crate) fn match_dataset(rules: &Rules, paths: &[&str], dataset: &Dataset) ->
         error: None,
         empty: None,
     };
-    search.read_for_all(&rules.declared_for(paths));
-    // A rule set that names a list inside the records leaves the records themselves to the tables.
+    search.read_for_all(&rules.declared_for(paths), false);
+    // A rule set that names a list inside the records leaves the records around it to the tables.
     let is_taken = |selection: &Selection| !matches!(selection, Selection::Records(_));
     if !search.matches.iter().map(|(selection, _)| selection).chain(search.claims.keys()).any(is_taken) {
-        search.read_for_all(&rules.plain());
+        search.read_for_all(&rules.plain(), true);
     }
     search.conclude()
 }
@@ -72,6 +73,7 @@ struct Search<'a> {
 /// One way to read a dataset, and the rule sets to try on it.
 struct Attempt<'a> {
     read: &'a ReadSettings,
+    is_plain: bool,
     sets: &'a dyn Fn(&Header) -> Vec<usize>,
     all_sets: &'a dyn Fn() -> Vec<usize>,
     part: Option<Part>,
@@ -80,12 +82,13 @@ struct Attempt<'a> {
 }
 
 impl Search<'_> {
-    fn read_for_all(&mut self, groups: &[Candidates<'_>]) {
+    fn read_for_all(&mut self, groups: &[Candidates<'_>], is_plain: bool) {
         let (parts, wholes): (Vec<_>, Vec<_>) = groups.iter().partition(|group| group.read.selects_lines());
         for group in wholes {
             let (sets, all_sets) = (|header: &Header| group.for_header(header), || group.all().collect());
             self.attempt(&Attempt {
                 read: group.read,
+                is_plain,
                 sets: &sets,
                 all_sets: &all_sets,
                 part: None,
@@ -103,6 +106,7 @@ impl Search<'_> {
                     let parent = self.parent_fields(set);
                     self.attempt(&Attempt {
                         read,
+                        is_plain,
                         sets: &|_| vec![set],
                         all_sets: &|| vec![set],
                         part: Some(part),
@@ -145,6 +149,9 @@ impl Search<'_> {
         };
         let mut likeliest = None;
         for head in heads {
+            if !self.is_left_for(attempt, &head) {
+                continue;
+            }
             if head.is_empty() && likeliest.is_none() {
                 return self.note_empty(attempt, head);
             }
@@ -167,6 +174,16 @@ impl Search<'_> {
         if let Some((head, choice)) = likeliest {
             self.try_header(attempt, &head, choice, &|_| (attempt.all_sets)(), false);
         }
+    }
+
+    /// Once `records` has named lists, the tables' plain rule sets get only the records around one of them.
+    fn is_left_for(&self, attempt: &Attempt<'_>, head: &Head) -> bool {
+        let mut named = self.matches.iter().map(|(selection, _)| selection).chain(self.claims.keys()).peekable();
+        let is_inside = |selection: &Selection| {
+            let outer = head.report(None).records.map_or_else(String::new, |path| path + "/");
+            matches!(selection, Selection::Records(path) if path.len() > outer.len() && path.starts_with(&outer))
+        };
+        !attempt.is_plain || named.peek().is_none() || named.any(is_inside)
     }
 
     /// An empty part or list matches a rule set that selects it, and has no rows.
@@ -253,9 +270,16 @@ impl Search<'_> {
             has_records || matches!(selection, Selection::Records(_)) && !found.head.is_empty()
         });
         self.matches.sort_by_key(|(_, found)| found.rule_set);
-        let competes = |a: &Selection, b: &Selection| {
-            a == b
-                || matches!((a, b), (Selection::Whole, Selection::Lines(_)) | (Selection::Lines(_), Selection::Whole))
+        // The records that one rule set names may be those that another finds by itself.
+        let found_by_itself = self
+            .matches
+            .iter()
+            .find(|(selection, _)| *selection == Selection::Whole)
+            .map(|(_, found)| found.head.report(None).records);
+        let competes = |a: &Selection, b: &Selection| match (a.min(b), a.max(b)) {
+            (Selection::Whole, Selection::Lines(_)) => true,
+            (Selection::Whole, Selection::Records(path)) => found_by_itself == Some(Some(path.clone())),
+            _ => a == b,
         };
         let rivals =
             self.matches.iter().filter(|(a, _)| self.matches.iter().filter(|(b, _)| competes(a, b)).count() > 1);
@@ -269,17 +293,23 @@ impl Search<'_> {
         }
         self.claims.retain(|claimed, _| !self.matches.iter().any(|(matched, _)| competes(claimed, matched)));
 
-        let name = |selection: Selection, rule_set: usize| match selection {
+        let name = |selection: Selection, rule_set: usize, head: &Head| match selection {
             Selection::Whole => String::new(),
+            Selection::Records(_) if !head.is_further() && found_by_itself.is_none() => String::new(),
             Selection::Lines(_) => rules.rule_sets[rule_set].name.clone().unwrap_or_default(),
             Selection::Records(path) => path,
         };
         let missed = |miss: &Miss| Unmatched(Some(miss.explain(rules)), miss.head.report(miss.choice));
         self.matches.sort_by_key(|(selection, _)| *selection != Selection::Whole);
-        let mut outcomes: Outcomes =
-            self.matches.into_iter().map(|(selection, found)| (name(selection, found.rule_set), Ok(found))).collect();
+        let mut outcomes: Outcomes = self
+            .matches
+            .into_iter()
+            .map(|(selection, found)| (name(selection, found.rule_set, &found.head), Ok(found)))
+            .collect();
         outcomes.extend(
-            self.claims.into_iter().map(|(selection, miss)| (name(selection, miss.rule_set), Err(missed(&miss)))),
+            self.claims
+                .into_iter()
+                .map(|(selection, miss)| (name(selection, miss.rule_set, &miss.head), Err(missed(&miss)))),
         );
         if outcomes.is_empty() {
             let unread = || {
@@ -310,7 +340,7 @@ impl Search<'_> {
 fn selection(read: &ReadSettings, head: &Head) -> Selection {
     match &read.records {
         _ if read.selects_lines() => Selection::Lines(format!("{:?}", (read.lines, &read.starts_with))),
-        Some(_) if head.is_further() => Selection::Records(head.report(None).records.unwrap_or_default()),
+        Some(_) if let Some(path) = head.report(None).records => Selection::Records(path),
         _ => Selection::Whole,
     }
 }

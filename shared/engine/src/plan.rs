@@ -145,8 +145,8 @@ impl Match {
         let own = self.head.layout(self.choice, &self.head.header(self.choice), is_units)?;
         let parent =
             siblings.iter().find(|sibling| Some(sibling.rule_set) == program.rules.rule_sets[self.rule_set].parent);
-        let parent =
-            parent.map(|parent| Ok::<_, Error>((parent.layout(program, &[], &mut |_| false)?, self.parent_fields.clone())));
+        let parent = parent
+            .map(|parent| Ok::<_, Error>((parent.layout(program, &[], &mut |_| false)?, self.parent_fields.clone())));
         // The last part, which tends to have the most rows, answers for the lines that none of them selects.
         let is_last = siblings.last().is_some_and(|last| last.rule_set == self.rule_set);
         let all_parts = siblings.iter().filter_map(|sibling| sibling.part.clone()).filter(|_| is_last).collect();

@@ -191,7 +191,12 @@ impl Consumer for Tidier {
             }
             for Finding { row, invalid, .. } in &findings {
                 let written = batch.row(*row)[position];
+                // In the log an empty value means that there is none, so it cannot stand for the least.
+                let least = tally.min_illegal.take_if(|_| written.is_empty());
                 tally.add_invalid(invalid.map_or(Fault::NotInValues, |(fault, _)| fault), 0, &batch.text.str(written));
+                if written.is_empty() {
+                    tally.min_illegal = least;
+                }
                 grid.cells[row * grid.width + position] = batch.text.push(column.replacement.as_bytes());
             }
         }

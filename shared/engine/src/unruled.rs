@@ -1,6 +1,6 @@
 //! A dataset as it reads with no rules to say what it holds.
 
-use trommel_formats::{Dataset, Error, Head, Layout, Part, HeaderRows};
+use trommel_formats::{Dataset, Error, Head, HeaderRows, Layout, Part};
 use trommel_report::{Code, ReadReport};
 use trommel_rules::{Header, ReadSettings};
 
@@ -39,7 +39,10 @@ impl Unruled {
         let part = read.selects_lines().then(|| Part::new(dataset, read)).transpose()?;
         let mut heads = part.as_ref().map_or_else(|| dataset.heads(read), Part::heads)?;
         let is_chosen = |head: &Head| {
-            chosen.is_none_or(|chosen| ReadReport { header_row: chosen.header_row, header_height: chosen.header_height, ..head.report(None) } == *chosen)
+            chosen.is_none_or(|chosen| {
+                ReadReport { header_row: chosen.header_row, header_height: chosen.header_height, ..head.report(None) }
+                    == *chosen
+            })
         };
         let head = heads
             .find(is_chosen)
@@ -48,7 +51,11 @@ impl Unruled {
             return Err(error);
         }
         let by_line = |chosen: &ReadReport| {
-            head.choices().into_iter().chain([head.likeliest()]).find(|choice| head.report(*choice) == *chosen).flatten()
+            head.choices()
+                .into_iter()
+                .chain([head.likeliest()])
+                .find(|choice| head.report(*choice) == *chosen)
+                .flatten()
         };
         let choice = chosen.map_or_else(|| head.likeliest(), by_line);
         head.check_encoding(choice)?;

@@ -77,7 +77,9 @@ pub(crate) enum Look {
         opens_like_note: bool,
     },
     /// A few words and nothing else, of which the first are in this column.
-    Sparse { column: usize },
+    Sparse {
+        column: usize,
+    },
     /// Not of the table's width.
     Ragged,
 }
@@ -106,7 +108,9 @@ impl Look {
         if cells.len() != width {
             return Self::Ragged;
         }
-        if 3 * filled <= width && cells.iter().all(|cell| cell.is_empty() || !cell.contains(|c: char| c.is_ascii_digit())) {
+        if 3 * filled <= width
+            && cells.iter().all(|cell| cell.is_empty() || !cell.contains(|c: char| c.is_ascii_digit()))
+        {
             return Self::Sparse { column: cells.iter().take_while(|cell| cell.is_empty()).count() };
         }
         Self::Data { numbered: !first.is_empty() && !has_letters(first) }
@@ -124,12 +128,15 @@ pub(crate) fn find(looks: &[Look], totals: Option<Totals>) -> Vec<(usize, Fate)>
         Look::Lone { .. } => Some(0),
         _ => None,
     };
-    let are_scattered = last_data.is_some() && looks[first_closing..].iter().filter_map(start_of).collect::<BTreeSet<_>>().len() >= 3;
+    let are_scattered =
+        last_data.is_some() && looks[first_closing..].iter().filter_map(start_of).collect::<BTreeSet<_>>().len() >= 3;
     let mut found = Vec::new();
     let mut after_gap = false;
     for (position, look) in looks.iter().enumerate().skip(first_closing) {
         match *look {
-            Look::Lone { .. } | Look::Sparse { .. } if are_scattered => found.push((position, Fate::Rejected(Reason::Footnote))),
+            Look::Lone { .. } | Look::Sparse { .. } if are_scattered => {
+                found.push((position, Fate::Rejected(Reason::Footnote)))
+            }
             Look::Blank => after_gap = true,
             Look::Totals => found.extend(totals_fate(totals).map(|fate| (position, fate))),
             Look::Lone { words, opens_like_note } => {

@@ -175,7 +175,11 @@ impl Head {
             return vec![self.likeliest()];
         }
         let rows = &self.sample().rows;
-        (0..rows.len()).filter(|&row| rows[row].filled > 0).take(HEADER_ROWS).map(|row| Some(HeaderRows::single(row))).collect()
+        (0..rows.len())
+            .filter(|&row| rows[row].filled > 0)
+            .take(HEADER_ROWS)
+            .map(|row| Some(HeaderRows::single(row)))
+            .collect()
     }
 
     /// The header row, judging by looks alone.
@@ -212,8 +216,13 @@ impl Head {
             return Header::new(keys.names.clone(), keys.names.len());
         }
         let sample = self.sample();
-        let stack: Vec<_> = choice.into_iter().flat_map(|rows| rows.first..=rows.last).map(|row| sample.written(row)).collect();
-        let written = if stack.len() == 1 { stack.into_iter().flatten().collect() } else { heading::join(&stack.iter().map(Vec::as_slice).collect::<Vec<_>>()) };
+        let stack: Vec<_> =
+            choice.into_iter().flat_map(|rows| rows.first..=rows.last).map(|row| sample.written(row)).collect();
+        let written = if stack.len() == 1 {
+            stack.into_iter().flatten().collect()
+        } else {
+            heading::join(&stack.iter().map(Vec::as_slice).collect::<Vec<_>>())
+        };
         let data = sample.rows[self.body_row(choice)..].iter().filter(|row| row.filled > 0).take(HEADER_ROWS);
         let least = if data.clone().any(|row| row.filled > 1) { 2 } else { 1 };
         let widths = data.filter(|row| row.filled >= least).map(|row| row.cells.len());

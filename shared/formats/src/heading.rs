@@ -63,7 +63,9 @@ pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
         }
         // Of the rows of words above the data, the fullest names the most columns.
         Some(data) if rows[start..data].iter().filter(|row| table.is_part(row)).count() <= LABEL_ROWS => {
-            let rank = |row: &usize| (rows[*row].cells.len() != table.width && rows[*row].filled != table.filled, Reverse(rows[*row].filled));
+            let rank = |row: &usize| {
+                (rows[*row].cells.len() != table.width && rows[*row].filled != table.filled, Reverse(rows[*row].filled))
+            };
             ((start..data).min_by_key(rank)?, data)
         }
         _ => {
@@ -86,7 +88,10 @@ fn stack(labels: &[Row<'_>], best: usize) -> (usize, usize) {
     };
     let is_close = |upper: usize| labels[upper].position + 1 == labels[upper + 1].position && labels[upper].filled > 1;
     let (mut first, mut last) = (best, best);
-    if labels.len() - best <= TALLEST && (best..labels.len() - 1).all(is_close) && distinct(best, labels.len() - 1).0 > distinct(best, best).0 {
+    if labels.len() - best <= TALLEST
+        && (best..labels.len() - 1).all(is_close)
+        && distinct(best, labels.len() - 1).0 > distinct(best, best).0
+    {
         last = labels.len() - 1;
     }
     while last - first + 1 < TALLEST && first > 0 && is_close(first - 1) {
@@ -105,7 +110,9 @@ fn is_label(cell: &str) -> bool {
 
 /// The headings of a stack of rows. A label spans the gaps to its right, as a merged cell does, where rows below fill them.
 pub(crate) fn join(rows: &[&[String]]) -> Vec<String> {
-    let cell = |row: usize, column: usize| rows[row].get(column).map(|cell| cell.trim_matches(is_space)).filter(|cell| is_label(cell));
+    let cell = |row: usize, column: usize| {
+        rows[row].get(column).map(|cell| cell.trim_matches(is_space)).filter(|cell| is_label(cell))
+    };
     let mut spans = vec![None; rows.len()];
     let heading = |column: usize| {
         let filled = || (0..rows.len()).filter(|row| cell(*row, column).is_some());

@@ -21,8 +21,8 @@ fn layout(file: &[u8], read: &ReadSettings, width: usize, path: Path) -> Layout 
     let read = ReadSettings { format: Some(Format::Csv), ..read };
     let dataset = Dataset::of_lines(Arc::new(Bytes::copy_from_slice(file)), &read).unwrap().unwrap();
     let head = dataset.heads(&read).unwrap().next().unwrap();
-    let header = trommel_rules::Header::new(head.header(Some(0)).written().to_vec(), width);
-    let mut layout = head.layout(Some(0), &header, |_| false).unwrap();
+    let header = trommel_rules::Header::new(head.header(head.likeliest()).written().to_vec(), width);
+    let mut layout = head.layout(head.likeliest(), &header, |_| false).unwrap();
     layout.use_path(path);
     layout
 }

@@ -1,7 +1,7 @@
 //! Compressed streams, and the limit on what they may expand to.
 
 use std::{
-    io::{self, BufReader, Read},
+    io::{self, BufRead, BufReader, Read},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -33,8 +33,7 @@ impl Codec {
     }
 
     /// Each of these reads any number of members.
-    fn decoder(self, packed: Reader) -> io::Result<Reader> {
-        let packed = BufReader::with_capacity(64 << 10, packed);
+    fn decoder(self, packed: Counted) -> io::Result<Reader> {
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
@@ -87,7 +86,8 @@ pub(super) struct Decompressed {
 impl Decompressed {
     fn decoder(&self, looks_ahead: bool) -> io::Result<Limited> {
         let consumed = Arc::new(AtomicU64::new(0));
-        let decoder = self.codec.decoder(Box::new(Counted(self.packed.open(0)?, consumed.clone())))?;
+        let decoder =
+            self.codec.decoder(Counted(BufReader::with_capacity(64 << 10, self.packed.open(0)?), consumed.clone()))?;
         Ok(Limited { decoder, of: self.clone(), consumed, produced: 0, looks_ahead })
     }
 }
@@ -105,11 +105,23 @@ impl Content for Decompressed {
     }
 }
 
-struct Counted(Reader, Arc<AtomicU64>);
+/// Counts the bytes that a decoder has taken.
+struct Counted(BufReader<Reader>, Arc<AtomicU64>);
 
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|read| _ = self.1.fetch_add(*read as u64, Ordering::Relaxed))
+    }
+}
+
+impl BufRead for Counted {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.0.fill_buf()
+    }
+
+    fn consume(&mut self, amount: usize) {
+        self.1.fetch_add(amount as u64, Ordering::Relaxed);
+        self.0.consume(amount);
     }
 }
 
@@ -123,12 +135,11 @@ struct Limited {
 
 impl Limited {
     fn check(&mut self) -> Result<(), Error> {
-        const SUSPECT_FROM: u64 = 4 << 20;
+        const SUSPECT_FROM: u64 = 1 << 20;
         let (allowance, consumed) = (self.of.allowance, self.consumed.load(Ordering::Relaxed));
-        // What is consumed runs a buffer ahead of what is decoded.
-        let by_ratio = allowance.by_ratio.min(consumed.saturating_sub(32 << 10).saturating_mul(Allowance::RATIO));
+        let by_ratio = allowance.by_ratio.min(consumed.saturating_mul(Allowance::RATIO));
         // Decoding alone is far quicker than cleaning, so that is how to learn whether a suspect goes over the limit.
-        if self.looks_ahead && self.produced > SUSPECT_FROM.max(by_ratio) {
+        if self.looks_ahead && self.produced > SUSPECT_FROM.max(by_ratio / 2) {
             self.looks_ahead = false;
             let ahead = self.of.decoder(false)?.take(allowance.floor.saturating_add(1));
             io::copy(&mut BufReader::with_capacity(256 << 10, ahead), &mut io::sink())?;

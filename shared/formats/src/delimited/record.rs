@@ -216,8 +216,10 @@ impl<'a> Tokenizer<'a> {
             |span: Range<usize>| memchr::memchr_iter(quote, &line[span.clone()]).map(move |at| span.start + at);
         for at in quotes(breaking + 1..line.len()) {
             if dialect.separator_at(line, at + 1) {
-                let is_inch_mark_or_apostrophe = |at: usize| line[at - 1].is_ascii_digit() || quote == b'\'' && line[at - 1].is_ascii_alphabetic();
-                let plausible = quotes(open + 1..at).count() % 2 == 0 || quotes(open + 1..at).any(is_inch_mark_or_apostrophe);
+                let is_inch_mark_or_apostrophe =
+                    |at: usize| line[at - 1].is_ascii_digit() || quote == b'\'' && line[at - 1].is_ascii_alphabetic();
+                let plausible =
+                    quotes(open + 1..at).count() % 2 == 0 || quotes(open + 1..at).any(is_inch_mark_or_apostrophe);
                 return plausible.then_some((open + 1..at, at + 1));
             }
             // This one opens another field. Stopping here also keeps the search linear.

@@ -88,10 +88,12 @@ impl<'a> Scanner<'a> {
     fn read_one(&mut self, block: &TextBlock) -> Result<bool, Error> {
         let (start, bytes) = (self.at, &self.batch.text.0[..self.length]);
         let closing = block.tail.as_deref().and_then(|tail| self.closing(tail, self.offset + start as u64));
-        self.tokenizer.fields.clear();
         let (end, next, fate) = match closing {
             Some((_, next, _)) if next > bytes.len() => return Ok(false),
-            Some((end, next, fate)) => (end, next, Some(fate)),
+            Some((end, next, fate)) => {
+                self.tokenizer.split_anyhow(bytes, start..end);
+                (end, next, Some(fate))
+            }
             None => match self.tokenizer.read(bytes, start, block.is_last) {
                 Outcome::Record { end, next } => (end, next, None),
                 Outcome::Comment { end, next } => (end, next, Some(Fate::Skipped)),

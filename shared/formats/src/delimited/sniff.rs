@@ -70,7 +70,9 @@ pub(crate) fn sniff(bytes: &[u8], rows: usize, read: &ReadSettings) -> Vec<(Dial
     }
     fitting.sort_by(|(a, _), (b, _)| b.is_plausible.cmp(&a.is_plausible).then(b.value.total_cmp(&a.value)));
     // One column that quotes its commas was written with commas in mind.
-    let is_quoted_away = |(score, trial): &(Score, Trial)| score.quoted_fields > 0 && trial.dialect.delimiter == b"," && trial.rows().all(|(_, fields)| fields.len() == 1);
+    let is_quoted_away = |(score, trial): &(Score, Trial)| {
+        score.quoted_fields > 0 && trial.dialect.delimiter == b"," && trial.rows().all(|(_, fields)| fields.len() == 1)
+    };
     let mut plausible = fitting.iter().filter(|(score, _)| score.is_plausible).count();
     if let Some(comma) = fitting.iter().position(is_quoted_away).filter(|_| plausible == 0) {
         fitting[..=comma].rotate_right(1);
@@ -178,7 +180,9 @@ impl Trial {
     }
 
     fn is_only_closed(&self) -> bool {
-        self.records.len() > 2 && self.rows().all(|(_, fields)| fields[1..].iter().all(|field| field.span.is_empty())) && self.dialect.delimiter != b","
+        self.records.len() > 2
+            && self.rows().all(|(_, fields)| fields[1..].iter().all(|field| field.span.is_empty()))
+            && self.dialect.delimiter != b","
     }
 
     fn is_always_padded(&self, bytes: &[u8]) -> bool {
@@ -196,16 +200,22 @@ impl Trial {
         let has_others = self.records.iter().any(|record| !is_remark(record));
         let widths = self.rows().filter(|(record, _)| !(has_others && is_remark(record)));
         // Nor does one that only closes each line.
-        let widths: Vec<usize> = widths.map(|(_, fields)| if matches!(fields, [_, last] if last.span.is_empty() && self.is_only_closed()) { 1 } else { fields.len() }).collect();
+        let widths: Vec<usize> = widths
+            .map(|(_, fields)| {
+                if matches!(fields, [_, last] if last.span.is_empty() && self.is_only_closed()) {
+                    1
+                } else {
+                    fields.len()
+                }
+            })
+            .collect();
         let rows = widths.len();
         let (width, steady) =
             crate::heading::commonest(widths.iter().copied().filter(|width| *width > 1)).unwrap_or((1, 0));
         let split = widths.iter().filter(|width| **width > 1).count();
         let broken_rows = self.rows().filter(|(record, _)| record.is_broken).count();
         let share = |count: usize| count as f64 / rows.max(1) as f64;
-        let value = (share(steady) + 0.4 * share(split - steady))
-            * (1.0 - 0.3 * share(broken_rows))
-;
+        let value = (share(steady) + 0.4 * share(split - steady)) * (1.0 - 0.3 * share(broken_rows));
         let quoted_fields =
             self.fields.iter().filter(|field| matches!(field.form, Form::Quoted | Form::Doubled)).count();
 

@@ -1,0 +1,113 @@
+"""inspect, cat, infer, and run without rules."""
+
+import json
+
+import pytest
+from formats import workbook, zipped
+from workdir import ITEMS, Workdir, table
+
+MESSY = "Stock list\n\nID;Item name;Qty\n1; mug ;4\n2;bowl\n3;jug;1,5;x\nTotal;;5\n* provisional\n"
+
+
+def test_cat_keeps_cells_and_names_what_it_leaves_out(work: Workdir) -> None:
+    done = work.call("cat", "-", input=MESSY.encode())
+    assert done.stdout == b'ID,ITEM_NAME,QTY\n1, mug ,4\n2,bowl\n3,jug,"1,5",x\nTotal,,5\n'
+    assert b"line 1: left out a title: Stock list" in done.stderr and b"line 8: left out a footnote" in done.stderr
+    assert work.call("cat", "-", "--raw-header", input=b"1,2\n3,4\n").stdout == b"1,2\n3,4\n"
+
+
+def test_cat_picks_a_dataset_by_name(work: Workdir) -> None:
+    work.write("a", zipped({"x.xlsx": workbook(one=[["a"], [1]], two=[["b"], [2]])}))
+    assert work.call("cat", "a", "--dataset", "x.xlsx/two").stdout == b"B\n2\n"
+    assert b"x.xlsx/one" in work.call("cat", "a", "--dataset", "three", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("id,Travel,,Cost\n,Air,Rail,\n1,2.5,3.5,6\n2,1.5,1.5,3\n", "ID,TRAVEL_AIR,TRAVEL_RAIL,COST"),
+        ("north,,south,\nx,y,x,y\n1,2,3,4\n5,6,7,8\n", "NORTH_X,NORTH_Y,SOUTH_X,SOUTH_Y"),
+        ("Made on,Monday,by us\nwave,level\n400,0.5\n401,0.6\n402,0.7\n", "WAVE,LEVEL"),
+        ("# a remark\n# another\n# and more\n# still\nid;qty\n1;2\n", "ID,QTY"),
+        ("id   size  cut\n 1   0.23  fair\n22  10.50  good\n 3   1.00  good\n", "ID,SIZE,CUT"),
+        ("full name\nAda Berg\nBo Cruz\nJo Dahl\n", "FULL_NAME"),
+        ("name,city\nAda,Lund\nBo,Cork\n", "NAME,CITY"),
+        ("1;2,5;3,5\n2;1,5;4,5\n", "FIELD1,FIELD2,FIELD3"),
+    ],
+    ids=range(8),
+)
+def test_the_most_header_like_row(work: Workdir, text: str, expected: str) -> None:
+    assert work.call("cat", "-", input=text.encode()).stdout.decode().splitlines()[0] == expected
+    assert work.load(text, None).text("a.csv").splitlines()[0] == expected
+
+
+def test_inspect_gives_each_decision_with_its_evidence(work: Workdir) -> None:
+    work.write("a.txt", MESSY)
+    (found,) = json.loads(work.call("inspect", "a.txt", "--json").stdout)["datasets"]
+    keys = ("name", "format", "delimiter", "quote", "escape", "header_row")
+    assert [found[key] for key in keys] == ["", "csv", ";", '"', None, 3]
+    assert [column["name"] for column in found["columns"]] == ["ID", "ITEM_NAME", "QTY"]
+    shown = work.call("inspect", "a.txt", "--quote", "none").stdout.decode()
+    assert all(words in shown for words in ("the steadiest", "under 1 title row", "declared"))
+
+
+def test_inspect_names_the_match_or_suggests_an_alias(work: Workdir) -> None:
+    work.write("in/acme/a.csv", MESSY)
+    work.write("r.yaml", ITEMS)
+    assert b'"Item name" to the `aliases` of item' in work.call("inspect", "in/acme/a.csv", "--rules", "r.yaml").stdout
+    work.write("r.yaml", table("id, type: int") + "rule_sets: {acme: {table: t, match: {path: 'acme/*'}}}")
+    assert b"into table t, by rule set acme" in work.call("inspect", "in/acme/a.csv", "--rules", "r.yaml").stdout
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["1", "-2", "NA", ""], "int"),
+        (["1,234,567", "1,234"], "int"),
+        (["1", "2.5", "1e-3"], "float"),
+        (["1.250", "2.500"], "float"),
+        (["0.30000000000000004", "1"], "float"),
+        (["TRUE", "false"], "bool"),
+        (["01/02/2025", "02/13/2025"], "date"),
+        (["2025-01-01", "2025-01-01 10:00"], "datetime"),
+        (["2025-01-01T10:00Z"], "timestamp"),
+        *(([cell, "5"], "string") for cell in ["007", "+5", "$5", "5%", "1,234", "1" * 20, "12E3", "555 123", "(5)"]),
+        (["0.1234567890123456789", "1"], "string"),
+        (["9007199254740993", "0.5"], "string"),
+        (["Y", "N"], "string"),
+        (["13/02/2025", "02/13/2025"], "string"),
+        (["NA", "NA"], "string"),
+    ],
+)
+def test_a_column_is_typed_only_beyond_doubt(work: Workdir, cells: list[str], kind: str) -> None:
+    load = work.load("n|v\n" + "".join(f"1|{cell}\n" for cell in cells), None, "--header=1")
+    assert (load.report["tables"]["a"]["columns"][1]["type"], load.report["status"]) == (kind, "ok")
+
+
+def test_a_near_miss_is_a_comment(work: Workdir) -> None:
+    work.write("a.csv", "n\n" + "1\n" * 50 + "few\n")
+    assert (
+        b'type: string}  # int but for 1 of 51 values, such as "few" at line 52' in work.call("infer", "a.csv").stdout
+    )
+
+
+def test_inferred_rules_load_what_they_were_inferred_from(work: Workdir) -> None:
+    files = {
+        "Jan Sales.csv": "id,qty\n1,2\n",
+        "feb.csv": "qty;id\n2,5;3\n",
+        "more[1].csv": 'id,qty,null,"a: {b}",ab,a_b\n1,2,3,4,5,6\n',
+        "losses.csv": "1,2,3\n4,5,6\n",
+        "book.xlsx": workbook(North=[["x", "y"], [1, 2]], South=[["x", "z"], [1, 2]]),
+    }
+    for name, content in files.items():
+        work.write(f"in/{name}", content)
+    direct = work.run()
+    rows = {name: table["rows"] for name, table in direct.report["tables"].items()}
+    assert rows == {"jan_sales": 2, "book_north": 1, "book_south": 1, "losses_2": 2, "more_1": 1}
+    assert direct.rows("jan_sales.csv") == ["1,2.0", "3,2.5"]
+    work.write("rules.yaml", work.call("infer", "in").stdout)
+    assert work.run().essence() == direct.essence()
+
+
+def test_a_load_without_rules_holds_what_it_cannot_read(work: Workdir) -> None:
+    assert work.load(b"%PDF-1.4", None, code=3).codes == ["unreadable"]
