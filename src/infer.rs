@@ -47,8 +47,9 @@ pub fn run(args: Args) -> Outcome {
     }
     let draft = draft(&uploads, &(Arc::new(Folder) as _), &args.read, all_cores());
     io::stdout().write_all(draft.to_yaml(&args.read).as_bytes())?;
-    draft.unreadable.iter().for_each(|(path, error)| tell(printable(&format!("{path}: {error}"))));
-    Ok(exit_code(if draft.unreadable.is_empty() { Status::Ok } else { Status::Held }))
+    let warnings = draft.warnings();
+    warnings.iter().filter(|(status, _)| *status == Status::Held).for_each(|(_, warning)| tell(printable(warning)));
+    Ok(exit_code(warnings.iter().map(|(status, _)| *status).max().unwrap_or_default()))
 }
 
 /// Small uploads are read side by side, and large ones each on all threads.

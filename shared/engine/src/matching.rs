@@ -266,9 +266,7 @@ impl Search<'_> {
         let rules = self.rules;
         // Finding no lines says nothing for a rule set that has no other reason to think the file its own.
         let has_records = self.matches.iter().any(|(_, found)| !found.head.is_empty());
-        self.matches.retain(|(selection, found)| {
-            has_records || matches!(selection, Selection::Records(_)) && !found.head.is_empty()
-        });
+        self.matches.retain(|(selection, _)| has_records || matches!(selection, Selection::Records(_)));
         self.matches.sort_by_key(|(_, found)| found.rule_set);
         // The records that one rule set names may be those that another finds by itself.
         let found_by_itself = self

@@ -1,14 +1,15 @@
 //! Reads every dataset, and groups those with the same headers into tables.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     convert::Infallible,
     ops::ControlFlow,
     sync::Arc,
 };
 
 use trommel_formats::{Content, Dataset, Entry, Error, Look, visit};
-use trommel_rules::{HeaderLine, ReadSettings, key};
+use trommel_report::{Occurrences, Reason, Status, Tally, count};
+use trommel_rules::{ReadSettings, key};
 
 use super::{
     profile::{Profile, Profiler},
@@ -30,10 +31,11 @@ pub(super) struct Surveyed {
     stem: String,
     /// What a rule set must say to read it as it was read here.
     pub records: Option<String>,
-    pub header: Option<HeaderLine>,
+    pub is_headerless: bool,
     pub names: Vec<String>,
     is_semicolon: bool,
     profiles: Vec<Profile>,
+    rejects: BTreeMap<Reason, Occurrences>,
 }
 
 impl Survey {
@@ -77,7 +79,9 @@ fn survey_dataset(
     let one = |records: &Option<String>| {
         let Unruled { head, choice, header, layout, records, .. } = Unruled::open(dataset, read, records.as_ref())?;
         let mut profiles = vec![Profile::default(); layout.width];
-        let add = |block: Vec<Profile>| {
+        let mut tally = Tally::default();
+        let add = |(block, rejects): (Vec<Profile>, Tally)| {
+            tally.merge(&rejects, 0);
             profiles.iter_mut().zip(block).for_each(|(sum, block)| sum.merge(block));
             Ok::<_, Infallible>(())
         };
@@ -93,10 +97,11 @@ fn survey_dataset(
                 .join("_"),
             path: path.clone(),
             records,
-            header: report.header_row.map(HeaderLine::At).or(header.written().is_empty().then_some(HeaderLine::Absent)),
+            is_headerless: header.written().is_empty(),
             names: header.names()[..width].to_vec(),
             is_semicolon: report.delimiter.is_some_and(|delimiter| delimiter.starts_with(';')),
             profiles,
+            rejects: tally.rejects,
         };
         error.map_or(Ok((!head.is_empty()).then_some(surveyed)), Err)
     };
@@ -125,7 +130,7 @@ pub struct Draft {
     pub(super) tables: Vec<DraftTable>,
     by_names: HashMap<BTreeSet<String>, usize>,
     taken: HashSet<String>,
-    pub unreadable: Vec<(String, Error)>,
+    unreadable: Vec<(String, Error)>,
 }
 
 pub(super) struct DraftTable {
@@ -144,6 +149,27 @@ impl Draft {
             }
             self.tables[table].datasets.push(dataset);
         }
+    }
+
+    /// What a load would not keep, whatever its rules said of types; and whether that would hold a dataset.
+    pub fn warnings(&self) -> Vec<(Status, String)> {
+        let mut warnings: Vec<_> =
+            self.unreadable.iter().map(|(path, error)| (Status::Held, format!("{path}: {error}"))).collect();
+        for dataset in self.tables.iter().flat_map(|table| &table.datasets) {
+            warnings.extend(dataset.rejects.iter().map(|(reason, Occurrences { count: records, first_line })| {
+                let status = if *reason == Reason::BadEncoding { Status::Held } else { Status::Warn };
+                let records = count(*records, "record");
+                (
+                    status,
+                    format!(
+                        "{}: {records} would be rejected, first at line {first_line}: {}",
+                        dataset.path,
+                        reason.advice()
+                    ),
+                )
+            }));
+        }
+        warnings
     }
 
     fn unused_name(&mut self, stem: &str) -> String {
@@ -167,10 +193,7 @@ impl Draft {
         let needs = |(position, table): (usize, &DraftTable)| {
             has_lone_column
                 || keys[position].len() < table.names().len()
-                || table
-                    .datasets
-                    .iter()
-                    .any(|dataset| dataset.records.is_some() || dataset.header == Some(HeaderLine::Absent))
+                || table.datasets.iter().any(|dataset| dataset.records.is_some() || dataset.is_headerless)
                 || keys
                     .iter()
                     .enumerate()

@@ -7,6 +7,5 @@ mod yaml;
 
 pub use self::{
     draft::{Draft, Survey},
-    profile::Profile,
     verdict::first_types,
 };

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use trommel_formats::{Batch, Cell, Kind, Text};
-use trommel_report::{Fault, Sample};
+use trommel_formats::{Batch, Cell, Fate, Kind, Text};
+use trommel_report::{Fault, Sample, Tally};
 use trommel_rules::{Column, ColumnType, ReadSettings};
 
 use crate::{
@@ -100,14 +100,20 @@ impl Profiler {
 }
 
 impl Consumer for Profiler {
-    type Part<'a> = (&'a Self, Vec<Profile>);
-    type Made = Vec<Profile>;
+    type Part<'a> = (&'a Self, Self::Made);
+    /// With the records that a load would reject whatever the types.
+    type Made = (Vec<Profile>, Tally);
 
     fn begin(&self, _: usize) -> Self::Part<'_> {
-        (self, vec![Profile::default(); self.width])
+        (self, (vec![Profile::default(); self.width], Tally::default()))
     }
 
-    fn take((profiler, profiles): &mut Self::Part<'_>, batch: &mut Batch) {
+    fn take((profiler, (profiles, tally)): &mut Self::Part<'_>, batch: &mut Batch) {
+        for aside in &batch.asides {
+            if let Fate::Rejected(reason) = aside.fate {
+                tally.rejects.entry(reason).or_default().add(aside.row.line);
+            }
+        }
         for (column, profile) in profiles.iter_mut().enumerate() {
             let cells = batch
                 .rows
@@ -122,8 +128,8 @@ impl Consumer for Profiler {
         }
     }
 
-    fn end(&self, (_, profiles): Self::Part<'_>) -> Vec<Profile> {
-        profiles
+    fn end(&self, (_, made): Self::Part<'_>) -> Self::Made {
+        made
     }
 }
 

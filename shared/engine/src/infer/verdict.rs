@@ -1,5 +1,6 @@
 //! From profiles to types.
 
+use trommel_formats::{Cell, is_totals_label};
 use trommel_report::{Sample, count};
 use trommel_rules::{ColumnType, ReadSettings};
 
@@ -35,7 +36,8 @@ const FAMILIES: [(ColumnType, &[Class]); 6] = [
 /// The types that the first rows suggest.
 pub fn first_types(unruled: &Unruled, read: &ReadSettings) -> Vec<ColumnType> {
     let (width, mut text) = (unruled.header.names().len(), unruled.head.text().clone());
-    let rows: Vec<_> = unruled.head.data(unruled.choice, width).collect();
+    let is_total = |row: &&[Cell]| row.iter().any(|cell| is_totals_label(&unruled.head.text().str(*cell)));
+    let rows: Vec<_> = unruled.head.data(unruled.choice, width).filter(|row| !is_total(row)).collect();
     let mut profiles = vec![Profile::default(); width];
     for (column, profile) in profiles.iter_mut().enumerate() {
         Profiler::new(width, read).add(profile, &mut text, rows.iter().map(|row| (0, row[column])));

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt::Write};
 
 use serde_json::Value;
-use trommel_rules::{ReadSettings, key};
+use trommel_rules::{HeaderLine, ReadSettings, key};
 
 use super::Draft;
 
@@ -48,8 +48,8 @@ impl Draft {
     /// `read` is what the datasets were read with.
     pub fn to_yaml(&self, read: &ReadSettings) -> String {
         let mut yaml = String::new();
-        for (path, error) in &self.unreadable {
-            _ = writeln!(yaml, "{}", comment(&format!("Left out: {path}: {error}")));
+        for (_, warning) in self.warnings() {
+            _ = writeln!(yaml, "{}", comment(&warning));
         }
         flow(read).into_iter().for_each(|read| _ = writeln!(yaml, "read: {read}"));
         yaml += if self.tables.is_empty() { "tables: {}\n" } else { "tables:\n" };
@@ -91,7 +91,7 @@ impl Draft {
                     scalar(&table.name),
                     scalar(&glob)
                 );
-                let header = dataset.header.filter(|header| *header == trommel_rules::HeaderLine::Absent);
+                let header = dataset.is_headerless.then_some(HeaderLine::Absent);
                 flow(&ReadSettings { header, records: dataset.records.clone(), ..ReadSettings::default() })
                     .into_iter()
                     .for_each(|read| _ = writeln!(yaml, "    read: {read}"));
