@@ -4,6 +4,7 @@
 use std::{mem, sync::Mutex};
 
 const SMALL: usize = 1 << 20;
+const LARGEST_SPARE: usize = 16 << 20;
 const MOST_SPARE: usize = 4;
 
 static SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
@@ -42,7 +43,7 @@ impl AsRef<[u8]> for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if let Ok(mut spare) = SPARE.lock()
-            && self.0.capacity() > SMALL
+            && (SMALL..=LARGEST_SPARE).contains(&self.0.capacity())
             && spare.len() < MOST_SPARE
         {
             spare.push(mem::take(&mut self.0));

@@ -1,6 +1,6 @@
 //! Makes one object of many, downloading only what is too small for the store to copy.
 
-use std::{io, mem};
+use std::{borrow::Cow, io, mem};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -25,9 +25,9 @@ static GATHERING: Semaphore = Semaphore::const_new(4);
 
 /// One part of the new object.
 #[derive(Debug)]
-enum Slice {
+enum Slice<'a> {
     Copied(Extent),
-    Gathered(Vec<Part>),
+    Gathered(Vec<Cow<'a, Part>>),
 }
 
 pub fn can_compose(parts: &[Part]) -> bool {
@@ -52,7 +52,7 @@ fn recipe(parts: &[Part]) -> String {
     fingerprint(parts.iter().map(name).collect::<String>())
 }
 
-async fn assemble(location: &Location, slices: &[Slice], mode: Mode<'_>) -> io::Result<()> {
+async fn assemble(location: &Location, slices: &[Slice<'_>], mode: Mode<'_>) -> io::Result<()> {
     match slices {
         [] => return put(location, Bytes::new(), mode).await,
         [Slice::Gathered(parts)] => {
@@ -65,7 +65,7 @@ async fn assemble(location: &Location, slices: &[Slice], mode: Mode<'_>) -> io::
         _ => {}
     }
     let multipart = Multipart::start(location, mode).await?;
-    let fill = async |(number, slice): (usize, &Slice)| match slice {
+    let fill = async |(number, slice): (usize, &Slice<'_>)| match slice {
         Slice::Copied(extent) => multipart.copy(number, extent).await,
         Slice::Gathered(parts) => {
             let _room = GATHERING.acquire().await;
@@ -82,20 +82,25 @@ async fn assemble(location: &Location, slices: &[Slice], mode: Mode<'_>) -> io::
     outcome
 }
 
-async fn gather(parts: &[Part]) -> io::Result<Bytes> {
-    let fetch = async |part: &Part| match part {
-        Part::Bytes(bytes) => Ok(bytes.clone()),
-        Part::Extent(Extent { location, range }) => Download::new(location, None, range.clone()).all().await,
-    };
-    let (mut fetched, mut whole) = (stream::iter(parts).map(fetch).buffered(WIDTH), Buffer::default());
-    let full = parts.iter().map(Part::size).sum::<u64>() as usize;
+async fn fetch(part: &Part) -> io::Result<Cow<'_, [u8]>> {
+    match part {
+        Part::Bytes(bytes) => Ok(bytes.into()),
+        Part::Extent(Extent { location, range }) => {
+            Download::new(location, None, range.clone()).all().await.map(Cow::from)
+        }
+    }
+}
+
+async fn gather(parts: &[Cow<'_, Part>]) -> io::Result<Bytes> {
+    let (mut fetched, mut whole) = (stream::iter(parts).map(|part| fetch(part)).buffered(WIDTH), Buffer::default());
+    let full = parts.iter().map(|part| part.size()).sum::<u64>() as usize;
     while let Some(bytes) = fetched.try_next().await? {
         whole.append(&bytes, full);
     }
     Ok(Bytes::from_owner(whole))
 }
 
-fn slices(parts: &[Part]) -> Vec<Slice> {
+fn slices(parts: &[Part]) -> Vec<Slice<'_>> {
     let (mut slices, mut gathered, mut size) = (Vec::new(), Vec::new(), 0);
     for part in parts.iter().filter(|part| part.size() > 0) {
         let lacking = if gathered.is_empty() { 0 } else { LEAST_PART - size };
@@ -104,7 +109,7 @@ fn slices(parts: &[Part]) -> Vec<Slice> {
                 let extent = |range| Extent { location: location.clone(), range };
                 let (start, length) = (range.start + lacking, part.size() - lacking);
                 if lacking > 0 {
-                    gathered.push(Part::Extent(extent(range.start..start)));
+                    gathered.push(Cow::Owned(Part::Extent(extent(range.start..start))));
                     slices.push(Slice::Gathered(mem::take(&mut gathered)));
                 }
                 let copies = length.div_ceil(LARGEST_COPY);
@@ -113,7 +118,7 @@ fn slices(parts: &[Part]) -> Vec<Slice> {
                 size = 0;
             }
             _ => {
-                gathered.push(part.clone());
+                gathered.push(Cow::Borrowed(part));
                 size += part.size();
                 if size >= LEAST_PART {
                     slices.push(Slice::Gathered(mem::take(&mut gathered)));
@@ -152,14 +157,14 @@ mod tests {
             for slice in slices(&parts) {
                 let start = at;
                 let parts = match slice {
-                    Slice::Copied(extent) => vec![Part::Extent(extent)],
+                    Slice::Copied(extent) => vec![Cow::Owned(Part::Extent(extent))],
                     Slice::Gathered(parts) => {
-                        assert!(parts.iter().map(Part::size).sum::<u64>() <= 2 * LEAST_PART);
+                        assert!(parts.iter().map(|part| part.size()).sum::<u64>() <= 2 * LEAST_PART);
                         parts
                     }
                 };
                 for part in parts {
-                    assert!(matches!(&part, Part::Extent(extent) if extent.range.start == at));
+                    assert!(matches!(&*part, Part::Extent(extent) if extent.range.start == at));
                     at += part.size();
                 }
                 assert!(at > start && at - start <= LARGEST_COPY && (at - start >= LEAST_PART || at == total));
