@@ -131,3 +131,9 @@ def test_only_plain_entities_of_the_document_are_expanded(work: Workdir) -> None
 @pytest.mark.parametrize("header", ["<id>,<item>,<qty>", "[id],[item],[qty]", "{id},{item},{qty}"])
 def test_brackets_in_a_header_do_not_make_it_nested(work: Workdir, header: str) -> None:
     assert work.load(f"{header}\n1,mug,4\n").rows() == ["1,mug,4"]
+
+
+def test_a_short_file_of_json_lines_loses_only_its_bad_line(work: Workdir) -> None:
+    load = work.load('{"id": NaN}\n{"id": 2}\n{"id": 3}\n', table("id, type: int"))
+    assert (load.rows(), load.rejects) == (["2", "3"], [(1, "bad_json")])
+    assert "line 1: it is cut off or corrupt, as JSON" in work.load('// made today\n[{"id": 1}]', code=3).stderr

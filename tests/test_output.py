@@ -150,3 +150,8 @@ def test_parquet_does_not_round_nanoseconds(work: Workdir) -> None:
 
 def test_a_lone_null_is_not_a_blank_line(work: Workdir) -> None:
     assert work.load('n\n1\nNA\n""\n\n2\n', table("n, type: int")).text() == 'n\n1\n""\n""\n2\n'
+
+
+def test_a_cell_respelt_at_the_same_length_is_not_copied_as_it_was(work: Workdir) -> None:
+    rules = table("e, type: enum, values: [US]", "s, type: string")
+    assert work.load('e,s\nUS,"a"\nUS,"a,b"\nus,', rules).text() == 'e,s\nUS,a\nUS,"a,b"\nUS,\n'

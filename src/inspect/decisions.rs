@@ -24,7 +24,7 @@ pub fn decisions(
     let Some(format) = report.format else { return all };
     let by_content = match format {
         Format::Csv => "text that is neither JSON nor XML",
-        Format::Jsonl => "at least 80% of its first lines are JSON objects",
+        Format::Jsonl => "its first lines are JSON objects",
         Format::Json => "it starts as JSON does",
         Format::Xml => "it starts with a tag",
         _ => "by its signature",

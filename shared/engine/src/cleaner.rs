@@ -65,7 +65,7 @@ impl<'a> Plan<'a> {
             plan: self,
             readings,
             cleaned: Cleaned { rows, rejects: Vec::new(), losses: Vec::new(), counts: self.no_counts() },
-            grid: Grid { cells: Vec::new(), width: self.sources.len() },
+            grid: Grid::new(Vec::new(), self.sources.len()),
             findings: Vec::new(),
             nulls: Vec::new(),
             bench: Bench::default(),
@@ -118,7 +118,7 @@ impl Cleaner<'_> {
         let is_in_place =
             |(column, source): (usize, &Source)| matches!(source, Source::Field(field) if *field == column);
         if sources.len() == batch.width && sources.iter().enumerate().all(is_in_place) {
-            return grid.cells.extend_from_slice(&batch.cells);
+            return grid.copy(batch, 0..batch.rows.len());
         }
         grid.cells.resize(batch.rows.len() * grid.width, Cell::NULL);
         for (column, source) in sources.iter().enumerate() {

@@ -1,6 +1,6 @@
 //! One column's rules, compiled, and applied to a batch of its cells.
 
-use std::{cmp::Ordering, collections::HashSet};
+use std::{borrow::Cow, cmp::Ordering, collections::HashSet};
 
 use regex::Regex;
 use trommel_formats::{Cell, Kind, Text};
@@ -277,9 +277,12 @@ impl Coercer {
             Some(value) => value,
             None => {
                 scratch.clear();
+                let written = text.str(cell);
+                let written =
+                    if matches!(self.kind, Type::Str(_) | Type::Enum(_)) { written } else { narrowed(written) };
                 match unformatted {
-                    Some(kind) => kind.parse(&text.str(cell), used, scratch)?,
-                    None => kind.parse(&text.str(cell), used, scratch)?,
+                    Some(kind) => kind.parse(&written, used, scratch)?,
+                    None => kind.parse(&written, used, scratch)?,
                 }
                 text.push(scratch.as_bytes())
             }
@@ -320,4 +323,10 @@ impl Coercer {
             _ => a.trim_end_matches('Z').cmp(b.trim_end_matches('Z')),
         }
     }
+}
+
+/// East Asian keyboards type digits and marks in their full-width forms.
+fn narrowed(text: Cow<'_, str>) -> Cow<'_, str> {
+    let narrow = |c: char| ('！'..='～').contains(&c).then(|| char::from((c as u32 - '！' as u32) as u8 + b'!'));
+    if text.is_ascii() { text } else { text.chars().map(|c| narrow(c).unwrap_or(c)).collect() }
 }

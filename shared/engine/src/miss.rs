@@ -80,6 +80,7 @@ impl Miss {
         let aliases: Vec<String> =
             aliases.iter().map(|(wanted, heading)| format!("{heading:?} to the `aliases` of {wanted}")).collect();
         let advice = match aliases.is_empty() {
+            true if found.is_empty() => format!("Set {settings} if it is such a table, or else `ignore` it"),
             true => format!("Add to the column's `aliases`, make it `optional`, or set {settings}"),
             false => format!("Perhaps add {}", aliases.join(", and ")),
         };

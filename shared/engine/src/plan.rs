@@ -15,6 +15,9 @@ use crate::{
     votes::Ballot,
 };
 
+/// How many rows the readings are guessed from.
+const GUESS_ROWS: usize = 40;
+
 /// Where one of the output's columns comes from.
 pub(crate) enum Source<'a> {
     Field(usize),
@@ -106,7 +109,7 @@ impl<'a> Plan<'a> {
         let own_width = header.names().len() - found.parent_fields.len();
         let mut sample =
             Sample { coercers, election: &election, sources: &sources, own_width, text: head.text().clone() };
-        let (votes, ..) = sample.coerce(&head.data(*choice, own_width).collect::<Vec<_>>());
+        let (votes, ..) = sample.coerce(&head.data(*choice, own_width).take(GUESS_ROWS).collect::<Vec<_>>());
         let layout = found.layout(program, siblings, &mut |row| sample.is_units(row))?;
 
         let mut filter_fields = binding.filters.iter().copied();

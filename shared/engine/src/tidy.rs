@@ -170,7 +170,8 @@ impl Consumer for Tidier {
     }
 
     fn take((tidier, tidied): &mut Self::Part<'_>, batch: &mut Batch) {
-        let mut grid = Grid { cells: batch.cells.clone(), width: batch.width };
+        let mut grid = Grid::default();
+        grid.copy(batch, 0..batch.rows.len());
         let (mut findings, mut scratch) = (Vec::new(), String::new());
         for (position, (column, tally)) in tidier.columns.iter().zip(&mut tidied.columns).enumerate() {
             findings.clear();

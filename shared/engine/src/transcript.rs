@@ -44,8 +44,8 @@ impl Consumer for Transcriber {
         let mut write_rows_before = |line: u64, batch: &mut Batch, bytes: &mut Vec<u8>| {
             let end = batch.rows.partition_point(|row| row.line < line).max(written);
             if end > written && batch.width > 0 {
-                let mut grid =
-                    Grid { cells: batch.cells[written * batch.width..end * batch.width].to_vec(), width: batch.width };
+                let mut grid = Grid::default();
+                grid.copy(batch, written..end);
                 csv.write(&mut batch.text, &mut grid, bytes);
             }
             written = end;

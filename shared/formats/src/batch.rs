@@ -35,6 +35,8 @@ pub struct Batch {
     /// `width` cells for each row.
     pub cells: Vec<Cell>,
     pub rows: Vec<Row>,
+    /// The one byte that stands between the cells of every row, if there is such a byte.
+    pub delimiter: Option<u8>,
     pub asides: Vec<Aside>,
     pub loose_cells: Vec<Cell>,
     /// What `long_rows: cut` dropped: the line, the field's position, and the cell.

@@ -20,6 +20,11 @@ pub trait Content: Send + Sync {
     fn in_memory(&self) -> Option<Bytes> {
         None
     }
+
+    /// The length, if that is known without reading.
+    fn length(&self) -> Option<u64> {
+        self.size().or_else(|| self.in_memory().map(|bytes| bytes.len() as u64))
+    }
 }
 
 impl Content for Bytes {
@@ -46,8 +51,18 @@ pub(crate) fn skip(mut reader: Reader, count: u64) -> io::Result<Reader> {
 
 /// Reads until `bytes` is `length` long, and says whether the stream ended first.
 pub(crate) fn fill(reader: &mut Reader, bytes: &mut Vec<u8>, length: usize) -> io::Result<bool> {
-    let wanted = length.saturating_sub(bytes.len());
-    Ok(reader.take(wanted as u64).read_to_end(bytes)? < wanted)
+    let mut filled = bytes.len();
+    bytes.resize(length.max(filled), 0);
+    while filled < length {
+        match reader.read(&mut bytes[filled..]) {
+            Ok(0) => break,
+            Ok(read) => filled += read,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    bytes.truncate(filled);
+    Ok(filled < length)
 }
 
 /// Content whose first bytes are at hand, since they are looked at several times.

@@ -95,11 +95,11 @@ impl<'a> Cutter<'a> {
     fn cut(&mut self, size: usize, may_take_rest: bool) -> Result<TextBlock, Error> {
         let layout = self.layout;
         let mut lookahead = Tail::WINDOW + 4096;
-        let left = layout.content.size().map_or(usize::MAX, |size| size.saturating_sub(self.next.offset) as usize);
+        let left = layout.content.length().map_or(usize::MAX, |size| size.saturating_sub(self.next.offset) as usize);
         let mut bytes = Vec::with_capacity((size + lookahead).min(left) + Self::SLACK.min(left));
         bytes.append(&mut self.pending);
         let cut = loop {
-            if !self.has_ended && fill(&mut self.reader, &mut bytes, size + lookahead)? {
+            if !self.has_ended && fill(&mut self.reader, &mut bytes, (size + lookahead).min(left.saturating_add(1)))? {
                 self.has_ended = true;
                 strip_end_of_file_mark(&mut bytes);
                 self.tail.get_or_insert_with(|| Arc::new(Tail::read(layout, &bytes, self.next.offset)));

@@ -57,14 +57,23 @@ pub(crate) fn text_format(text: &[u8], is_all: bool) -> Result<Format, Error> {
     if start.starts_with(b"<?") || start.starts_with(b"<!") || start.starts_with(b"<") && (has(b"</") || has(b"/>")) {
         return Ok(Format::Xml);
     }
+    // Fences and comments do not belong in JSON, but a message about them beats one about a CSV header.
+    let is_remark = |line: &[u8]| line.starts_with(b"//") || line.starts_with(b"```");
     let whole_lines = if is_all { start } else { &start[..lines::last_start(start)] };
     let is_json_lines = memchr::memchr(b'{', sample).is_some() && {
-        let filled = lines::split(whole_lines).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-        let (all, objects) =
-            filled.fold((0, 0), |(all, objects), line| (all + 1, objects + usize::from(nested::is_json_object(line))));
-        // The last object in an array has no comma after it, but the others do.
-        (all > 1 || !is_all) && objects > 0 && 5 * objects >= 4 * all
+        let filled =
+            || lines::split(whole_lines).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty() && !is_remark(line));
+        // The objects in an array have commas after them.
+        let is_object = |line: &[u8]| {
+            line.ends_with(b"}")
+                && line.strip_prefix(b"{").is_some_and(|rest| matches!(rest.trim_ascii_start(), [b'"' | b'}', ..]))
+        };
+        let (all, objects) = (filled().count(), filled().filter(|line| is_object(line)).count());
+        (all > 1 || !is_all)
+            && objects > 0
+            && (5 * objects >= 4 * all || filled().next().is_some_and(nested::is_json_object))
     };
+    let start = if is_remark(start) { start[lines::end_or_rest(start, 0).1..].trim_ascii_start() } else { start };
     Ok(match () {
         () if is_json_lines => Format::Jsonl,
         () if nested::starts_as_json(start) => Format::Json,

@@ -52,8 +52,7 @@ impl Layout {
     /// The length of the body, where that is known without reading it.
     pub fn length(&self) -> Option<u64> {
         let Records::Lined(lined) = &self.records else { return None };
-        let size = lined.content.size().or(lined.content.in_memory().map(|bytes| bytes.len() as u64))?;
-        Some(size.saturating_sub(self.body.offset))
+        Some(lined.content.length()?.saturating_sub(self.body.offset))
     }
 
     /// For those who want the cells of a record of any width: a wrong width no longer counts against a quote.

@@ -4,6 +4,9 @@ use wide::u8x16;
 
 /// The number of line ends in `bytes`, which must not stop between a CR and its LF.
 pub fn count(bytes: &[u8]) -> u64 {
+    if memchr::memchr2(b'\n', b'\r', bytes).is_some_and(|first| first + 1 == bytes.len()) {
+        return 1;
+    }
     let feeds = memchr::memchr_iter(b'\n', bytes).count() as u64;
     match memchr::memchr(b'\r', bytes) {
         Some(first) => feeds + count_lone_returns(&bytes[first..]),

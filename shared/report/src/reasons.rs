@@ -114,7 +114,9 @@ impl Fault {
             Self::NotDecimal => ("not_decimal", "is not a number; check `decimal_mark`, or list it in `nulls`"),
             Self::NotBool => ("not_bool", "is not true or false; check `type`, or list it in `nulls`"),
             Self::NotInValues => ("not_in_values", "is not in the column's `values`"),
-            Self::NotDate => ("not_date", "is not a date; check `formats` and `date_order`"),
+            Self::NotDate => {
+                ("not_date", "is not a date; check `date_order` and `formats` (`excel` reads serial numbers)")
+            }
             Self::NotDatetime => ("not_datetime", "is not a date and time without an offset; check `formats`"),
             Self::NotTimestamp => ("not_timestamp", "is not a timestamp; check `formats`"),
             Self::OutOfRange => ("out_of_range", "is out of range; check `min`, `max`, `precision` and `type`"),

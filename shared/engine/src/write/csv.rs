@@ -27,7 +27,8 @@ impl Csv {
     pub fn record<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Vec<u8> {
         let (mut text, mut out) = (Text::default(), Vec::new());
         let cells: Vec<Cell> = cells.map(|cell| text.push(cell.as_bytes())).collect();
-        let mut grid = Grid { width: cells.len().max(1), cells };
+        let width = cells.len().max(1);
+        let mut grid = Grid::new(cells, width);
         Self::new(self.delimiter, (0..grid.width).map(|_| true)).write(&mut text, &mut grid, &mut out);
         out
     }
@@ -44,8 +45,57 @@ impl Csv {
                 }
             }
         }
-        let length = grid.cells.iter().map(|cell| cell.len() + 1).sum();
-        append_with(out, length, |out| join(&text.0, grid, self.delimiter, out));
+        match &grid.written {
+            Some((delimiter, written)) if *delimiter == self.delimiter => {
+                self.copy_or_join(&text.0, grid, written, out)
+            }
+            _ => self.join(&text.0, &grid.cells, grid.width, out),
+        }
+    }
+
+    /// Most rows come out as they went in, and a run of them is one copy.
+    fn copy_or_join(&self, text: &[u8], grid: &Grid, written: &[Cell], out: &mut Vec<u8>) {
+        let mut run = 0..0;
+        for (row, written) in grid.cells.chunks_exact(grid.width).zip(written) {
+            // Each cell lies within its own field, or else after the block. So none has changed if none lies beyond the
+            // row, and with the delimiters they fill it.
+            let measure =
+                |(length, last): (u32, u32), cell: &Cell| (length + cell.len() as u32 + 1, last.max(cell.end() as u32));
+            let (length, last) = row.iter().fold((0, 0), measure);
+            let is_unchanged = length as usize == written.len() + 1 && last as usize <= written.end();
+            let ends_in_feed = text.get(written.end()) == Some(&b'\n');
+            if is_unchanged && ends_in_feed && run.end == written.start() {
+                run.end = written.end() + 1;
+                continue;
+            }
+            out.extend_from_slice(&text[std::mem::replace(&mut run, 0..0)]);
+            match (is_unchanged, ends_in_feed) {
+                (true, true) => run = written.start()..written.end() + 1,
+                (true, false) => {
+                    out.extend_from_slice(&text[written.start()..written.end()]);
+                    out.push(b'\n');
+                }
+                (false, _) => self.join(text, row, grid.width, out),
+            }
+        }
+        out.extend_from_slice(&text[run]);
+    }
+
+    #[inline(never)]
+    fn join(&self, text: &[u8], cells: &[Cell], width: usize, out: &mut Vec<u8>) {
+        let delimiter = self.delimiter;
+        append_with(out, cells.iter().map(|cell| cell.len() + 1).sum(), |out| {
+            let mut at = 0;
+            for row in cells.chunks_exact(width) {
+                for cell in row {
+                    at = copy_cell(text, *cell, out, at);
+                    out[at] = delimiter;
+                    at += 1;
+                }
+                out[at - 1] = b'\n';
+            }
+            at
+        });
     }
 
     #[inline(always)]
@@ -62,20 +112,6 @@ impl Csv {
             quoted(text, cell)
         }
     }
-}
-
-#[inline(never)]
-fn join(text: &[u8], grid: &Grid, delimiter: u8, out: &mut [u8]) -> usize {
-    let mut at = 0;
-    for row in grid.cells.chunks_exact(grid.width) {
-        for cell in row {
-            at = copy_cell(text, *cell, out, at);
-            out[at] = delimiter;
-            at += 1;
-        }
-        out[at - 1] = b'\n';
-    }
-    at
 }
 
 #[inline(never)]

@@ -28,7 +28,9 @@ pub(crate) struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     pub fn new(layout: &'a Lined, start: Position) -> Self {
         let tokenizer = Tokenizer::expecting(&layout.dialect, layout.widths(), layout.is_lenient);
-        let (batch, Position { offset, line }) = (Batch::new(layout.width), start);
+        let is_exact = layout.least_width == layout.width && !layout.is_lenient && layout.dialect.suits_vectors();
+        let delimiter = layout.dialect.delimiter.first().copied().filter(|_| is_exact);
+        let (batch, Position { offset, line }) = (Batch { delimiter, ..Batch::new(layout.width) }, start);
         Self { layout, tokenizer, index: Index::default(), batch, cells: Vec::new(), length: 0, offset, at: 0, line }
     }
 

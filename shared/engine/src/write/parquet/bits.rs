@@ -29,7 +29,13 @@ pub(super) fn pack(values: impl ExactSizeIterator<Item = u64>, width: u32, out: 
         filled += width;
         (at, pending, filled) = (at + filled as usize / 8, pending >> (filled & !7), filled % 8);
     };
-    if width <= 56 {
+    if width <= 14 {
+        let mut values = values;
+        while values.len() > 0 {
+            let four = (0..4).fold(0, |four, place| four | values.next().unwrap_or(0) << (place * width));
+            push(four, 4 * width);
+        }
+    } else if width <= 56 {
         values.for_each(|value| push(value, width));
     } else {
         values.for_each(|value| {

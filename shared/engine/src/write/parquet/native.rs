@@ -11,13 +11,6 @@ fn eight_digits(word: u64, count: usize) -> u64 {
     fours.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
-/// The value of 1 to 16 digits at the start of a little-endian word.
-#[inline(always)]
-fn sixteen_digits(word: u128, count: usize) -> u64 {
-    let aligned = word << (128 - 8 * count);
-    eight_digits(aligned as u64, 8) * 100_000_000 + eight_digits((aligned >> 64) as u64, 8)
-}
-
 /// Whether there is a minus, and the start and length of what follows it.
 #[inline(always)]
 fn unsigned(text: &Text, cell: Cell) -> (bool, usize, usize) {
@@ -31,7 +24,9 @@ pub(super) fn int(text: &Text, cell: Cell) -> i64 {
     if length > 16 {
         return unscaled(text, cell) as i64;
     }
-    let value = sixteen_digits(u128::from_le_bytes(text.window(start)), length).cast_signed();
+    let (head, last) = (length.saturating_sub(8), length.min(8));
+    let high = if head == 0 { 0 } else { eight_digits(u64::from_le_bytes(text.window(start)), head) };
+    let value = (high * 100_000_000 + eight_digits(u64::from_le_bytes(text.window(start + head)), last)).cast_signed();
     if negative { -value } else { value }
 }
 
@@ -75,9 +70,11 @@ fn number(bytes: &[u8]) -> u32 {
 #[inline(always)]
 pub(super) fn days(text: &Text, cell: Cell) -> i64 {
     let bytes = text.window::<10>(cell.start());
-    let date =
-        chrono::NaiveDate::from_ymd_opt(number(&bytes[..4]).cast_signed(), number(&bytes[5..7]), number(&bytes[8..]));
-    date.expect("canonical text is a date").to_epoch_days().into()
+    let (month, day) = (number(&bytes[5..7]), number(&bytes[8..]));
+    // With years that start in March, the leap day comes last and the months' lengths fall on a line.
+    let (year, month) = (number(&bytes[..4]) - u32::from(month < 3), (month + 9) % 12);
+    let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
+    i64::from(days) - 719_469
 }
 
 /// Since 1970.
