@@ -39,21 +39,11 @@ pub struct Args {
     /// The rules: a file, or a folder of them
     #[arg(long, value_name = "FILE")]
     rules: PathBuf,
-    /// csv, parquet or jsonl
-    #[arg(long, default_value_t)]
-    format: OutputFormat,
+    #[command(flatten)]
+    flags: LoadFlags,
     /// [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<u16>>,
-    /// Cut uploads into chunks of this size, as the fleet would
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    chunk_size: Option<u64>,
-    /// Write each table as a folder of files of about this size
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    part_size: Option<u64>,
-    /// Hold any dataset with a warning, and write no table if any is held
-    #[arg(long)]
-    strict: bool,
     /// Write the report and the logs, but no table
     #[arg(long)]
     dry_run: bool,
@@ -70,8 +60,25 @@ pub struct Args {
     read: ReadSettings,
 }
 
+/// The flags that `submit` has too.
+#[derive(clap::Args)]
+pub struct LoadFlags {
+    /// csv, parquet or jsonl
+    #[arg(long, default_value_t)]
+    pub format: OutputFormat,
+    /// Cut uploads into chunks of this size [default: none for `run`, 64MiB on the fleet]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub chunk_size: Option<u64>,
+    /// Write each table as a folder of files of about this size
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    pub part_size: Option<u64>,
+    /// Hold any dataset with a warning, and write no table if any is held
+    #[arg(long)]
+    pub strict: bool,
+}
+
 pub fn run(args: Args) -> Outcome {
-    let Args { format, chunk_size, part_size, strict, dry_run, .. } = args;
+    let Args { flags: LoadFlags { format, chunk_size, part_size, strict }, dry_run, .. } = args;
     args.read.check().map_err(Failure::Usage)?;
     let mut load = Load {
         id: String::new(),

@@ -6,7 +6,6 @@ use std::{
 };
 
 use trommel_dispatcher::{Input, Submission};
-use trommel_engine::write::OutputFormat;
 use trommel_rules::{ReadSettings, Rules};
 use trommel_transport::{Folder, Location, Object, ObjectStore, S3, Store, fingerprint};
 use trommel_worker::{
@@ -19,7 +18,7 @@ use crate::{
     failure::{EXIT_STATUS, Failure, Outcome},
     inputs::{find_uploads, s3_url},
     rules::read_rules,
-    size::parse_size,
+    run::LoadFlags,
 };
 
 const EXAMPLES: &str = "\
@@ -40,18 +39,8 @@ pub struct Args {
     /// The rules: a file, or a folder of them
     #[arg(long, value_name = "FILE")]
     rules: PathBuf,
-    /// csv, parquet or jsonl
-    #[arg(long, default_value_t)]
-    format: OutputFormat,
-    /// Cut uploads into chunks of this size [default: 64MiB]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    chunk_size: Option<u64>,
-    /// Write each table as a folder of files of about this size
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    part_size: Option<u64>,
-    /// Hold any dataset with a warning, and write no table if any is held
-    #[arg(long)]
-    strict: bool,
+    #[command(flatten)]
+    flags: LoadFlags,
     /// The load's name. Submitting the same again gives the same load [default: the time and a random suffix]
     #[arg(long)]
     id: Option<LoadId>,
@@ -67,17 +56,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let Args { id, format, chunk_size, part_size, strict, read, .. } = args;
+    let Args { id, flags: LoadFlags { format, chunk_size, part_size, strict }, read, .. } = args;
     let (client, rules, out) = (args.address.connect()?, read_rules(&args.rules)?, args.out.to_string());
     read.check().map_err(Failure::Usage)?;
     let parsed = Rules::parse(&rules, &read)?;
-    let stage = args.stage.unwrap_or_else(|| PathBuf::from(format!("{}-uploads", out.trim_end_matches('/'))).into());
     let rules_path = args.rules.canonicalize().ok();
     let mut inputs = Vec::new();
     for run in args.inputs.chunk_by(|a, b| !a.starts_with("s3://") && !b.starts_with("s3://")) {
         match s3_url(&run[0])? {
             Some(url) => inputs.push(Input { url: url.to_string(), name: None }),
             None => {
+                let stage = args.stage.clone().map_or_else(|| beside(&out), Ok)?;
                 let uploads = find_uploads(run, &|path: &Path| Some(path) == rules_path.as_deref())?;
                 inputs.extend(for_each_request(&S3, &uploads, |upload| staged(upload, &parsed, &stage))?);
             }
@@ -85,6 +74,15 @@ pub fn run(args: Args) -> Outcome {
     }
     let submission = Submission { id, inputs, out, rules, read, format, chunk_size, part_size, strict };
     args.waiting.follow(&client, client.post("loads", &submission)?)
+}
+
+fn beside(out: &str) -> Result<Location, Failure> {
+    let out = out.trim_end_matches('/');
+    // Beside a bucket is another bucket, which could be anyone's.
+    if out.matches('/').count() < 3 {
+        return Err(Failure::Usage(format!("{out} is a whole bucket, so `--stage` must say where local files go")));
+    }
+    Location::s3(&format!("{out}-uploads")).map_err(Failure::Usage)
 }
 
 /// Uploads a file, unless it is there from before. Of one that the rules ignore, only the name leaves this machine.

@@ -38,6 +38,8 @@ def test_local_files_are_uploaded_and_keep_their_names(fleet: Trial) -> None:
         assert output == "load\n" and "Loaded 102 rows from 2 datasets" in errors
     fleet.assert_exact()
     assert sorted(fleet.minio.files(f"{fleet.out}-uploads").values()) == sorted([b"", orders(100), orders(4)])
+    errors = fleet.call("submit", "in", "--rules", "rules.yaml", "--out", f"s3://{BUCKET}/", status=2)[1]
+    assert "`--stage` must say" in errors
 
 
 def test_the_same_id_twice_is_one_load(fleet: Trial) -> None:
