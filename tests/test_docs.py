@@ -43,4 +43,6 @@ def test_the_readmes_load(work: Workdir) -> None:
     shutil.copytree(ROOT / "examples", work.path / "examples")
     (command,) = re.findall(r"^cargo run --release -- (.*)", (ROOT / "README.md").read_text(), re.M)
     assert b"Loaded 11 rows from 3 datasets" in work.call(*shlex.split(command)).stderr
-    assert "\n201,Jürgen Öz,2025-10-01,1299.90,DE,nordlicht/oktober.csv\n" in (work.path / "out/customers.csv").read_text()
+    assert (
+        "\n201,Jürgen Öz,2025-10-01,1299.90,DE,nordlicht/oktober.csv\n" in (work.path / "out/customers.csv").read_text()
+    )

@@ -89,6 +89,7 @@ def test_a_key_counts_wherever_it_first_appears(work: Workdir) -> None:
         assert (whole.rows()[-2:], whole.dataset["unknown_columns"]) == (["1,mug,", "2,jug,5"], ["NOTE"])
         assert work.run("--chunk-size", "100KiB").essence() == whole.essence()
     assert work.call("cat", "in/a").stdout.endswith(b"1,mug,,\n2,jug,5,x\n")
+    assert work.load(f"[{','.join(text.splitlines())}]", optional).rows() == whole.rows()
 
 
 @pytest.mark.parametrize("seed", range(5))

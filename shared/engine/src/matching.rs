@@ -310,24 +310,19 @@ impl Search<'_> {
                 .map(|(selection, miss)| (name(selection, miss.rule_set, &miss.head), Err(missed(&miss)))),
         );
         if outcomes.is_empty() {
-            let unread = || {
-                self.dataset
-                    .heads(&rules.read)
-                    .map(|mut heads| heads.next().filter(Head::is_empty).and_then(|head| head.emptiness()))
-            };
-            let unmatched = match (self.empty, self.nearest, self.error) {
-                (Some(read), ..) => Unmatched(None, read),
-                (_, Some(miss), _) => missed(&miss),
-                (_, _, error) => {
-                    let error = error.or_else(|| unread().unwrap_or_else(Some));
-                    let nothing = || {
-                        Problem::new(
-                            Code::NoMatch,
-                            "no rule set matches it, or finds the `records` or lines that it names",
-                        )
-                    };
-                    Unmatched(Some(error.map_or_else(nothing, Problem::from)), ReadReport::default())
-                }
+            // With no rule set to try, it has not been read at all, and may be empty or unreadable.
+            match self.dataset.heads(&rules.read).map(|mut heads| heads.next().filter(Head::is_empty)) {
+                Ok(Some(head)) if let Some(error) = head.emptiness() => self.error = self.error.or(Some(error)),
+                Ok(Some(head)) => self.empty = Some(head.report(None)),
+                Ok(None) => {}
+                Err(error) => self.error = self.error.or(Some(error)),
+            }
+            let nothing =
+                || Problem::new(Code::NoMatch, "no rule set matches it, or finds the `records` or lines that it names");
+            let unmatched = match (self.empty, self.nearest) {
+                (Some(read), _) => Unmatched(None, read),
+                (_, Some(miss)) => missed(&miss),
+                (None, None) => Unmatched(Some(self.error.map_or_else(nothing, Problem::from)), ReadReport::default()),
             };
             outcomes.push((String::new(), Err(unmatched)));
         }

@@ -21,7 +21,7 @@ use crate::{
 pub enum Look {
     /// Only the start, whatever the format. Good for showing, not for loading.
     Glance,
-    /// Only the start of JSON Lines and sheets. If the rest has more columns, reading it fails with an error that
+    /// Only the start of JSON Lines, JSON arrays and sheets. If the rest has more columns, reading it fails with an error that
     /// [`wants_thorough_look`](Error::wants_thorough_look).
     #[default]
     Usual,
@@ -159,8 +159,9 @@ fn text_format(text: &Decoded, read: &ReadSettings) -> Result<Format, Error> {
     let mut is_all = fill(&mut reader, &mut bytes, 1024)?;
     if memchr::memchr3(b'{', b'[', b'<', &bytes).is_some() || bytes.trim_ascii().is_empty() {
         // Only a second line tells JSON Lines from JSON.
+        let is_object_open = |bytes: &[u8]| bytes.trim_ascii_start().starts_with(b"{") && lines::count(bytes) < 2;
         let mut length = 16 << 10;
-        while !is_all && (length == 16 << 10 || lines::count(&bytes) < 2 && length <= 2 * read.record_limit()) {
+        while !is_all && (length == 16 << 10 || is_object_open(&bytes) && length < read.record_limit()) {
             length *= 2;
             is_all = fill(&mut reader, &mut bytes, length)?;
         }

@@ -10,6 +10,7 @@ use crate::{
     Batch, Content, Error, Head, Look, Position,
     blocks::Parcel,
     columnar,
+    content::fill,
     dataset::Heads,
     decode::Decoded,
     delimited::Dialect,
@@ -36,10 +37,11 @@ enum Source {
 
 impl Document {
     pub fn text(format: Format, text: Decoded, read: &ReadSettings, look: Look) -> Result<Self, Error> {
-        let budget = match (look, format) {
-            (Look::Glance, _) | (Look::Usual, Format::Jsonl) => 256 << 10,
-            _ => usize::MAX,
-        };
+        // Where the document is one list, its start shows which the records are. Elsewhere only the whole does.
+        let mut first = Vec::new();
+        fill(&mut text.open(0)?, &mut first, 64)?;
+        let is_list = format == Format::Jsonl || format == Format::Json && first.trim_ascii_start().starts_with(b"[");
+        let budget = if look == Look::Glance || look == Look::Usual && is_list { 256 << 10 } else { usize::MAX };
         let mut survey = Survey::new(read, budget);
         let (start, outcome) = match format {
             Format::Jsonl => json_lines::survey(&text, read, &mut survey),
