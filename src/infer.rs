@@ -13,7 +13,7 @@ use trommel_engine::{
 };
 use trommel_report::Status;
 use trommel_rules::ReadSettings;
-use trommel_transport::{Folder, Store};
+use trommel_transport::{Anywhere, Store};
 use trommel_worker::Upload;
 
 use crate::{
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Outcome {
     if uploads.is_empty() {
         return Err(Failure::Usage("there is nothing to read: the inputs hold no file that is not hidden".into()));
     }
-    let draft = draft(&uploads, &(Arc::new(Folder) as _), &args.read, all_cores());
+    let draft = draft(&uploads, &(Arc::new(Anywhere) as _), &args.read, all_cores());
     io::stdout().write_all(draft.to_yaml(&args.read).as_bytes())?;
     let warnings = draft.warnings();
     warnings.iter().filter(|(status, _)| *status == Status::Held).for_each(|(_, warning)| tell(printable(warning)));

@@ -5,6 +5,7 @@ mod check;
 mod clean;
 mod destination;
 mod failure;
+mod fleet;
 mod infer;
 mod inputs;
 mod inspect;
@@ -41,6 +42,8 @@ enum Command {
     Check(check::Args),
     Schema(schema::Args),
     Clean(clean::Args),
+    #[command(flatten)]
+    Fleet(fleet::Command),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Clean(args) => clean::run(args),
+        Command::Fleet(command) => fleet::run(command),
     };
     outcome.unwrap_or_else(|failure| failure.report())
 }
