@@ -1,5 +1,6 @@
 //! The fleet's commands: two servers, and their client.
 
+mod allocator;
 mod cancel;
 mod client;
 mod dispatcher;

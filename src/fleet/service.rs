@@ -43,6 +43,7 @@ pub struct Connections {
 
 impl Connections {
     pub fn open(&self) -> Result<(Ledger, Arc<Amqp>), Failure> {
+        super::allocator::return_memory_promptly();
         start_log();
         // Fleets that share a broker must not take each other's jobs.
         let name = self.state.to_string().trim_end_matches('/').replacen("s3://", "trommel.", 1).replace('/', ".");
