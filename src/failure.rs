@@ -25,6 +25,15 @@ pub enum Failure {
     Unreadable(String, trommel_formats::Error),
 }
 
+impl From<trommel_postgres::Error> for Failure {
+    fn from(error: trommel_postgres::Error) -> Self {
+        match error {
+            trommel_postgres::Error::Usage(message) => Self::Usage(message),
+            trommel_postgres::Error::System(error) => Self::System(error),
+        }
+    }
+}
+
 impl Failure {
     pub fn report(self) -> ExitCode {
         // Whoever reads our output has seen enough, as `head` does.

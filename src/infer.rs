@@ -13,7 +13,7 @@ use trommel_engine::{
 };
 use trommel_report::Status;
 use trommel_rules::ReadSettings;
-use trommel_transport::{Anywhere, Store};
+use trommel_transport::Anywhere;
 use trommel_worker::Upload;
 
 use crate::{
@@ -32,7 +32,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Files, and folders to search
+    /// Files, folders to search, s3:// objects or prefixes, and postgres://…?table=NAME
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -41,11 +41,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     args.read.check().map_err(Failure::Usage)?;
-    let uploads = find_uploads(&args.inputs, &|_| false)?;
-    if uploads.is_empty() {
+    let inputs = find_uploads(&args.inputs, &|_| false)?;
+    if inputs.uploads.is_empty() {
         return Err(Failure::Usage("there is nothing to read: the inputs hold no file that is not hidden".into()));
     }
-    let draft = draft(&uploads, &(Arc::new(Anywhere) as _), &args.read, all_cores());
+    let draft = draft(&inputs.uploads, &args.read, all_cores());
     io::stdout().write_all(draft.to_yaml(&args.read).as_bytes())?;
     let warnings = draft.warnings();
     warnings.iter().filter(|(status, _)| *status == Status::Held).for_each(|(_, warning)| tell(printable(warning)));
@@ -53,13 +53,18 @@ pub fn run(args: Args) -> Outcome {
 }
 
 /// Small uploads are read side by side, and large ones each on all threads.
-pub fn draft(uploads: &[Upload], store: &Arc<dyn Store>, read: &ReadSettings, threads: usize) -> Draft {
+pub fn draft(uploads: &[Upload], read: &ReadSettings, threads: usize) -> Draft {
     let is_small = |upload: &Upload| upload.object.size <= 1 << 20;
     let mut draft = Draft::default();
     for run in uploads.chunk_by(|a, b| is_small(a) && is_small(b)) {
         let (mut run, outer) = (run.iter(), threads.min(run.len()));
         let survey = |upload: &Upload| {
-            Survey::of(&upload.source, upload.content(store.clone()), read, if is_small(upload) { 1 } else { threads })
+            Survey::of(
+                &upload.source,
+                upload.content(Arc::new(Anywhere)),
+                read,
+                if is_small(upload) { 1 } else { threads },
+            )
         };
         let add = |survey| {
             draft.add(survey);

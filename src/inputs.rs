@@ -5,15 +5,24 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tempfile::{NamedTempFile, TempPath};
+use trommel_postgres::Table;
 use trommel_transport::{Folder, Location, Object, S3, is_outage};
 use trommel_worker::{Upload, distinct_uploads, is_hidden, stored_uploads};
 
 use crate::failure::Failure;
 
+/// The uploads of a command line, which can be read for as long as this lives.
+pub struct Inputs {
+    pub uploads: Vec<Upload>,
+    _table_copies: Vec<TempPath>,
+}
+
 /// The files that the inputs name or hold, each once, with canonical paths.
 ///
 /// `is_passed_over` is asked about the canonical path of everything found inside a folder.
-pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) -> Result<Vec<Upload>, Failure> {
+pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) -> Result<Inputs, Failure> {
+    let mut table_copies = Vec::new();
     let mut found: Vec<(PathBuf, Upload)> = Vec::new();
     for input in inputs {
         if let Some(url) = s3_url(input)? {
@@ -23,6 +32,12 @@ pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) 
                 !upload.object.location.as_path().ancestors().take_while(|path| path != input).any(is_passed_over)
             };
             found.extend(stored_uploads(&S3, &url, usize::MAX).map_err(blame)?.into_iter().filter(is_wanted));
+            continue;
+        }
+        if let Some((source, copy)) = copy_table(input)? {
+            let object = Folder::pin(copy.path().into(), &copy.as_file().metadata()?);
+            table_copies.push(copy.into_temp_path());
+            found.push((table_copies.len().to_string().into(), Upload { source, object, datasets: None }));
             continue;
         }
         let unusable = |error: io::Error| Failure::Usage(format!("cannot read {}: {error}", input.display()));
@@ -48,7 +63,19 @@ pub fn find_uploads(inputs: &[PathBuf], is_passed_over: &dyn Fn(&Path) -> bool) 
             )));
         }
     }
-    Ok(distinct_uploads(found))
+    Ok(Inputs { uploads: distinct_uploads(found), _table_copies: table_copies })
+}
+
+pub fn is_url(input: &Path) -> bool {
+    input.starts_with("s3://") || input.to_str().is_some_and(trommel_postgres::is_url)
+}
+
+/// The table's name and a copy of it, if a path on the command line is a `postgres://` URL.
+pub fn copy_table(input: &Path) -> Result<Option<(String, NamedTempFile)>, Failure> {
+    let Some(url) = input.to_str().filter(|url| trommel_postgres::is_url(url)) else { return Ok(None) };
+    let (table, copy) = (Table::parse(url)?, NamedTempFile::with_prefix("trommel-")?);
+    table.copy_to(&mut io::BufWriter::with_capacity(256 << 10, copy.as_file()))?;
+    Ok(Some((table.name, copy)))
 }
 
 /// The location, if a path on the command line is an `s3://` URL.

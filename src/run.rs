@@ -1,17 +1,18 @@
 //! `trommel run`.
 
-use std::{num::NonZero, path::PathBuf, sync::Arc};
+use std::{mem, num::NonZero, path::PathBuf, sync::Arc};
 
 use chrono::Utc;
 use trommel_engine::write::OutputFormat;
-use trommel_rules::ReadSettings;
+use trommel_rules::{ReadSettings, RulesFile};
 use trommel_transport::{Anywhere, fingerprint};
 use trommel_worker::{Load, Options, Worker, run_here};
 
 use crate::{
     destination::Destination,
     failure::{EXIT_STATUS, Failure, Outcome, exit_code},
-    inputs::find_uploads,
+    infer::draft,
+    inputs::{find_uploads, is_url},
     rules::read_rules,
     size::parse_size,
     summary,
@@ -22,6 +23,7 @@ use crate::{
 const EXAMPLES: &str = "\
 Examples:
   trommel run incoming/ --rules rules.yaml --out clean/
+  trommel run export.xlsx --out clean/
   trommel run big.csv --rules rules.yaml --out clean/ --format parquet --part-size 256MiB
   trommel run s3://acme/incoming/ --rules rules.yaml --out s3://acme/clean/
   trommel run export.csv --rules rules.yaml --out trial/ --dry-run --encoding windows-1252";
@@ -30,15 +32,15 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
 pub struct Args {
-    /// Files, folders to search, and s3:// objects or prefixes
+    /// Files, folders to search, s3:// objects or prefixes, and postgres://…?table=NAME
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder or s3:// prefix for the tables, the logs and the report
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The rules: a file, or a folder of them
+    /// The rules: a file, or a folder of them [default: those that `infer` would print]
     #[arg(long, value_name = "FILE")]
-    rules: PathBuf,
+    rules: Option<PathBuf>,
     /// csv, parquet or jsonl
     #[arg(long, default_value_t)]
     format: OutputFormat,
@@ -73,31 +75,42 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let Args { format, chunk_size, part_size, strict, dry_run, .. } = args;
     args.read.check().map_err(Failure::Usage)?;
+    let given_rules = args.rules.as_deref().map(read_rules).transpose()?;
     let mut load = Load {
         id: String::new(),
         started: Utc::now(),
-        rules: read_rules(&args.rules)?,
+        rules: given_rules.unwrap_or_default(),
         flags: args.read,
         uploads: Vec::new(),
         options: Options { format, chunk_size, part_size, strict, dry_run, ..Options::default() },
     };
-    let program = load.compile()?;
-    if let Some(missing) = args.inputs.iter().find(|input| !input.starts_with("s3://") && !input.exists()) {
+    let given_program = args.rules.is_some().then(|| load.compile()).transpose()?;
+    if let Some(missing) = args.inputs.iter().find(|input| !is_url(input) && !input.exists()) {
         return Err(Failure::Usage(format!("there is no file or folder {}", missing.display())));
     }
     let destination = Destination::claim(&args.out, args.overwrite, dry_run)?;
-    let rules_path = args.rules.canonicalize().ok();
-    load.uploads = find_uploads(&args.inputs, &|path| destination.owns(path) || Some(path) == rules_path.as_deref())?;
-    if load.uploads.iter().all(|upload| program.rules.ignores(&upload.source)) {
+    let rules_path = args.rules.and_then(|path| path.canonicalize().ok());
+    let mut inputs = find_uploads(&args.inputs, &|path| destination.owns(path) || Some(path) == rules_path.as_deref())?;
+    load.uploads = mem::take(&mut inputs.uploads);
+    let is_ignored = |source: &str| given_program.as_ref().is_some_and(|program| program.rules.ignores(source));
+    if load.uploads.iter().all(|upload| is_ignored(&upload.source)) {
         return Err(Failure::Usage(
             "there is nothing to load: the inputs hold no file that is not hidden or ignored".into(),
         ));
     }
+    let threads = threads_or_cores(args.threads);
+    let program = match given_program {
+        Some(program) => program,
+        None => {
+            let text = draft(&load.uploads, &load.flags, threads).to_yaml(&load.flags);
+            load.rules = vec![RulesFile { name: "the inferred rules".into(), text }];
+            load.compile()?
+        }
+    };
     load.id = args.id.unwrap_or_else(|| digest(&load));
     let tables = program.rules.tables.iter().filter(|_| !dry_run).map(|table| load.options.path(&table.name, 0));
     destination.check(&load, tables.collect::<Vec<_>>().iter().map(String::as_str))?;
 
-    let threads = threads_or_cores(args.threads);
     let bar = progress_bar(load.uploads.iter().map(|upload| upload.object.size).sum(), args.quiet);
     let progress = Arc::new(move |bytes| bar.inc(bytes));
     let manifest =

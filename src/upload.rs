@@ -7,7 +7,7 @@ use trommel_rules::ReadSettings;
 use trommel_transport::Folder;
 use trommel_worker::Upload;
 
-use crate::failure::Failure;
+use crate::{failure::Failure, inputs::copy_table};
 
 pub fn all_cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
@@ -22,6 +22,9 @@ pub struct Opened {
 impl Opened {
     /// `-` is standard input. A pipe is kept in a temporary file, since a dataset's start is read twice.
     pub fn new(path: &Path) -> Result<Self, Failure> {
+        if let Some((source, copy)) = copy_table(path)? {
+            return Ok(Self { source, content: Spilled::keep(copy.reopen()?)? });
+        }
         let unusable = |error: io::Error| Failure::Usage(format!("cannot read {}: {error}", path.display()));
         let source = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let content = match fs::metadata(path) {

@@ -76,3 +76,9 @@ def test_rows_come_out_as_they_arrive_and_a_closed_pipe_ends_it_quietly(work: Wo
         process.stdin.write(b"\n")
         assert (process.wait(60), process.stderr.read()) == (0, b"")
     assert read_log(work)["total_rows"] == 2
+
+
+def test_currencies_and_percentages_are_illegal(work: Workdir) -> None:
+    schema = json.dumps({"columns": [{"name": "x", "column_type": "Float", "illegal_val_replacement": "0"}]})
+    done = work.call("clean", "-j", schema, "-l", "log", input="x\n$5\n€6\n12%\n50\n".encode())
+    assert done.stdout == b"x\n0\n0\n0\n50.0\n"

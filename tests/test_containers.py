@@ -166,3 +166,10 @@ def test_fixed_width(work: Workdir) -> None:
     load = work.load(text, f"read: {{widths: [3, 5, 3]}}\n{ITEMS}")
     assert load.rows() == ["1,café,4", "22,bowls,19", "3,jug,"]
     assert load.rejects == [(5, "too_few_cells"), (6, "too_many_cells")]
+
+
+def test_digits_that_a_workbook_has_lost_are_no_decimal(work: Workdir) -> None:
+    load = work.load(
+        workbook(s=[["v"], [1.2345678901234567e18], [1.5]]), table("v, type: decimal, precision: 30, scale: 1")
+    )
+    assert (load.rows()[1], [value for *_, value in load.losses]) == ("1.5", ["1234567890123460000"])

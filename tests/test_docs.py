@@ -34,14 +34,16 @@ def test_every_key_of_the_rules_is_documented(work: Workdir) -> None:
 def test_every_reason_and_code_is_documented() -> None:
     source, manual = (ROOT / "shared/report/src/reasons.rs").read_text(), (ROOT / "docs/output.md").read_text()
     variants = "".join(re.findall(r"pub enum (?:Reason|Code) \{(.*?)\}", source, re.DOTALL))
-    names = [re.sub(r"(?<!^)([A-Z])", r"_\1", name).lower() for name in re.findall(r"^    (\w+),", variants, re.M)]
+    names = [
+        re.sub(r"(?<!^)([A-Z])", r"_\1", name).lower() for name in re.findall(r"^    (\w+),", variants, re.MULTILINE)
+    ]
     names += re.findall(r'\("([a-z_]+)", "', source)
     assert len(names) > 50 and [name for name in names if f"`{name}`" not in manual] == []
 
 
 def test_the_readmes_load(work: Workdir) -> None:
     shutil.copytree(ROOT / "examples", work.path / "examples")
-    (command,) = re.findall(r"^cargo run --release -- (.*)", (ROOT / "README.md").read_text(), re.M)
+    (command,) = re.findall(r"^cargo run --release -- (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert b"Loaded 11 rows from 3 datasets" in work.call(*shlex.split(command)).stderr
     assert (
         "\n201,Jürgen Öz,2025-10-01,1299.90,DE,nordlicht/oktober.csv\n" in (work.path / "out/customers.csv").read_text()

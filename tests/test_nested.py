@@ -138,3 +138,33 @@ def test_a_short_file_of_json_lines_loses_only_its_bad_line(work: Workdir) -> No
     load = work.load('{"id": NaN}\n{"id": 2}\n{"id": 3}\n', table("id, type: int"))
     assert (load.rows(), load.rejects) == (["2", "3"], [(1, "bad_json")])
     assert "line 1: it is cut off or corrupt, as JSON" in work.load('// made today\n[{"id": 1}]', code=3).stderr
+
+
+def test_the_main_list_loads_beside_a_named_one(work: Workdir) -> None:
+    text = '{"users": [{"id": 1, "n": "a"}, {"id": 2, "n": "b"}], "groups": [{"g": "a", "h": 1}], "more": {"x": 1}}'
+    load = work.load(text, None)
+    assert (load.rows("a.csv"), load.rows("a_groups.csv")) == (["1,a", "2,b"], ["a,1"])
+    assert b"loaded only if `records` names them: more\n" in work.call("infer", "in").stdout
+
+
+def test_naming_one_of_two_like_lists_loads_that_one(work: Workdir) -> None:
+    rules = table("id, type: int") + "rule_sets: {s: {table: t, read: {records: active}}}"
+    load = work.load('{"closed": [{"id": 1}, {"id": 2}], "active": [{"id": 3}]}', rules)
+    assert (load.rows(), load.dataset["unknown_columns"]) == (["3"], ["CLOSED"])
+
+
+def test_fields_of_enclosing_records_that_load_nowhere_are_listed(work: Workdir) -> None:
+    rules = table("sku, type: string") + "rule_sets: {s: {table: t, read: {records: items}}}"
+    load = work.load('{"orders": [{"id": 1, "items": [{"sku": "a"}]}, {"id": 2, "items": [{"sku": "b"}]}]}', rules)
+    assert (load.rows(), load.dataset["unknown_columns"]) == (["a", "b"], ["PARENT_ID"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n"id": 1\n}\n{\n"id": 2\n}\n', "one on each line"),
+        ("<html><table><tr><th>id</th></tr><tr><td>1</td></tr></table></html>", "web page"),
+    ],
+)
+def test_near_misses_are_held_with_their_cause(work: Workdir, text: str, cause: str) -> None:
+    assert cause in work.load(text, code=3).dataset["problems"][0]["message"]

@@ -111,3 +111,12 @@ def test_inferred_rules_load_what_they_were_inferred_from(work: Workdir) -> None
 
 def test_a_load_without_rules_holds_what_it_cannot_read(work: Workdir) -> None:
     assert work.load(b"%PDF-1.4", None, code=3).codes == ["unreadable"]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [(",name,score", "BLANK,NAME,SCORE"), ("item,,price", "ITEM,BLANK,PRICE"), ("name,name,age", "NAME,NAME_2,AGE")],
+)
+def test_one_word_among_numbers_does_not_make_a_row_a_header(work: Workdir, header: str, names: str) -> None:
+    rows = "tea,green,absent\n" + "milk,whole,4\n" * 5
+    assert work.load(f"{header}\n{rows}", None).text("a.csv") == f"{names}\n{rows}"

@@ -157,3 +157,14 @@ def test_min_rows_and_required(work: Workdir) -> None:
     load = work.load("id,item,qty\n1,mug,4\n", rules % "acme/*", code=3)
     assert (load.rows(), load.report["status"]) == (["1,mug,4"], "held")
     assert "acme is `required`" in load.stderr
+
+
+def test_a_replacement_may_only_name_groups_that_exist(work: Workdir) -> None:
+    rules = rule_set("type: string", "map: {v: {from: v, steps: [{replace: {pattern: '(7)', with: '%s'}}]}}")
+    assert 'no group "1_x"' in work.load("v\n7\n", rules % "$1_x", code=2).stderr
+    assert work.load("v\n7\n", rules % "$$${1}_x").rows() == ["$7_x"]
+
+
+def test_a_heading_goes_to_the_column_that_has_its_unit(work: Workdir) -> None:
+    margins = [f"{name}, type: int, optional: true, aliases: ['Margin {unit}']" for name, unit in ["m$", "p%"]]
+    assert work.load("id,Margin $\n1,3\n", table("id, type: int", *margins)).rows() == ["1,3,"]

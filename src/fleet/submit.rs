@@ -31,7 +31,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
 pub struct Args {
-    /// s3:// objects and prefixes; or local files and folders, which are uploaded first
+    /// s3:// objects and prefixes; or local files, folders and postgres://…?table=NAME, which are uploaded first
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// An empty prefix for the tables, the logs and the report
@@ -78,8 +78,8 @@ pub fn run(args: Args) -> Outcome {
         match s3_url(&run[0])? {
             Some(url) => inputs.push(Input { url: url.to_string(), name: None }),
             None => {
-                let uploads = find_uploads(run, &|path: &Path| Some(path) == rules_path.as_deref())?;
-                inputs.extend(for_each_request(&S3, &uploads, |upload| staged(upload, &parsed, &stage))?);
+                let local = find_uploads(run, &|path: &Path| Some(path) == rules_path.as_deref())?;
+                inputs.extend(for_each_request(&S3, &local.uploads, |upload| staged(upload, &parsed, &stage))?);
             }
         }
     }

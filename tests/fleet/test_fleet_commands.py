@@ -8,9 +8,12 @@ from typing import Any
 
 import jsonschema
 import pytest
+from formats import RULES as FORMAT_RULES
+from formats import SAVERS
 from processes import finish
 from servers import BUCKET, SECRET, eventually, key
 from trial import RULES, Trial, comparable, orders
+from workdir import Postgres, table
 
 OTHER_HEADER = b"number,day,note\n9,2025-01-01,nine\n"
 
@@ -237,3 +240,31 @@ def test_a_load_of_a_later_version_is_left_alone(fleet: Trial) -> None:
     assert "it is of version 2" in dispatcher.events("cannot reconcile")[0]["error"]
     assert fleet.minio.names(f"{fleet.state}/open/later") == ["claim"]
     assert [load["id"] for load in json.loads(fleet.call("status", "--json")[0])] == ["load"]
+
+
+def test_a_key_that_a_late_chunk_meets_counts_for_the_whole_upload(fleet: Trial) -> None:
+    line = b'{"id": 1, "item": "mug"}\n'
+    fleet.upload({"a.jsonl": line * 30_000 + b'{"id": 2, "qty": 5}\n' + line})
+    (fleet.folder / "rules.yaml").write_text(table("id, type: int", "qty, type: int, optional: true"))
+    fleet.start()
+    finish(fleet.submit("--wait", chunk_size="200KiB"))
+    fleet.assert_exact()
+    assert fleet.minio.get(f"{fleet.out}/t.csv").endswith(b"1,\n2,5\n1,\n")
+
+
+def test_a_postgres_table_is_uploaded_like_a_file(fleet: Trial, postgres: Postgres) -> None:
+    postgres.sql("create table submitted as select generate_series(1, 3) as id")
+    (fleet.folder / "rules.yaml").write_text(table("id, type: int"))
+    fleet.start()
+    fleet.call("submit", f"{postgres.url}?table=submitted", "--rules", "rules.yaml", "--out", fleet.out, "--wait")
+    assert fleet.minio.get(f"{fleet.out}/t.csv") == b"id\n1\n2\n3\n"
+    assert not any(b"s3cr3t" in data for data in fleet.minio.files(fleet.root).values())
+
+
+@pytest.mark.parametrize("kind", SAVERS)
+def test_every_format_loads_as_it_does_alone(fleet: Trial, kind: str) -> None:
+    fleet.upload({"a": SAVERS[kind]()})
+    (fleet.folder / "rules.yaml").write_text(FORMAT_RULES)
+    fleet.start()
+    finish(fleet.submit("--wait", chunk_size="64"))
+    fleet.assert_exact()

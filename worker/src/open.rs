@@ -79,9 +79,14 @@ enum Step {
 impl Worker<'_> {
     pub(crate) fn open(&self, uploads: Range<usize>, scratch: &mut Scratch) -> io::Result<Opened> {
         let mut sink = Spooled::new(self.program, &self.load.options, scratch);
-        if let Some(cut) = self.cut(uploads.start, &mut sink)? {
-            return Ok(Opened { uploads, found: Found::default(), pieces: sink.pieces, cut: Some(Box::new(cut)) });
+        match self.cut(uploads.start, &mut sink)? {
+            Some(cut) => Ok(Opened { uploads, found: Found::default(), pieces: sink.pieces, cut: Some(Box::new(cut)) }),
+            None => self.open_whole(uploads, scratch),
         }
+    }
+
+    pub(crate) fn open_whole(&self, uploads: Range<usize>, scratch: &mut Scratch) -> io::Result<Opened> {
+        let mut sink = Spooled::new(self.program, &self.load.options, scratch);
         // Enough runs to keep every thread busy, of a size that still makes a good segment.
         let bytes: u64 = self.load.uploads[uploads.clone()].iter().map(|upload| upload.object.size).sum();
         let run_bytes = (bytes / 8).max(SMALL_UPLOAD).min(self.load.options.block_size() as u64);

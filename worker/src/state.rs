@@ -20,8 +20,14 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
-    Open { uploads: Range<usize> },
+    Open {
+        uploads: Range<usize>,
+    },
     Chunk(ChunkJob),
+    /// Opens again, whole, an upload in which a chunk met a column that the plan did not have.
+    Uncut {
+        upload: usize,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +35,7 @@ pub enum Job {
 pub enum JobResult {
     Opened(Opened),
     Chunk(ChunkResult),
+    Uncut(Opened),
     /// These uploads are to be opened one by one, to find out which of them cannot be.
     Scattered(Range<usize>),
 }
@@ -37,14 +44,16 @@ impl Job {
     /// What stands for the result of a job that cannot be done. It holds one upload at most.
     pub fn given_up(&self, load: &Load, cause: &str) -> JobResult {
         let error = Error::new(Code::Unreadable, cause);
+        let held = |upload: usize| {
+            let report = DatasetReport::unread(&load.uploads[upload].source, "", error.clone().into());
+            let mut opened = Opened { uploads: upload..upload + 1, ..Opened::default() };
+            opened.found.datasets.push(Closed::held(report));
+            opened
+        };
         match self {
             Self::Open { uploads } if uploads.len() > 1 => JobResult::Scattered(uploads.clone()),
-            Self::Open { uploads } => {
-                let report = DatasetReport::unread(&load.uploads[uploads.start].source, "", error.into());
-                let mut opened = Opened { uploads: uploads.clone(), ..Opened::default() };
-                opened.found.datasets.push(Closed::held(report));
-                JobResult::Opened(opened)
-            }
+            Self::Open { uploads } => JobResult::Opened(held(uploads.start)),
+            Self::Uncut { upload } => JobResult::Uncut(held(*upload)),
             Self::Chunk(job) => {
                 let (Start::At(start) | Start::Near(start)) = job.stretch.start;
                 let covered = Covered { start, end: start };
@@ -68,6 +77,11 @@ impl State {
     pub fn record(&mut self, result: JobResult) {
         match result {
             JobResult::Opened(opened) => _ = self.opened.entry(opened.uploads.start).or_insert(opened),
+            JobResult::Uncut(whole) => {
+                if self.opened.get(&whole.uploads.start).is_none_or(|opened| opened.cut.is_some()) {
+                    self.opened.insert(whole.uploads.start, whole);
+                }
+            }
             JobResult::Chunk(result) => {
                 let tries = self.tries.entry(result.job.upload).or_default().entry(result.job.chunk).or_default();
                 if tries.iter().all(|earlier| earlier.job != result.job) {
@@ -86,6 +100,9 @@ impl State {
             None => vec![Job::Open { uploads }],
             Some(cut) => match cut.map(|cut| self.survey(cut)) {
                 Some(Survey::Waiting(jobs)) => jobs.into_iter().map(Job::Chunk).collect(),
+                Some(Survey::Broken(error)) if error.wants_thorough_look() => {
+                    vec![Job::Uncut { upload: uploads.start }]
+                }
                 _ => Vec::new(),
             },
         };

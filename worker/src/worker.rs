@@ -35,6 +35,7 @@ impl<'a> Worker<'a> {
     pub fn work(&mut self, job: &Job, scratch: &mut Scratch) -> io::Result<JobResult> {
         let result = match job {
             Job::Open { uploads } => self.open(uploads.clone(), scratch).map(JobResult::Opened),
+            Job::Uncut { upload } => self.open_whole(*upload..upload + 1, scratch).map(JobResult::Uncut),
             Job::Chunk(job) => self.chunk(job, scratch).map(JobResult::Chunk),
         };
         self.inputs.check().and(result)
@@ -48,7 +49,7 @@ impl<'a> Worker<'a> {
         let unread = |error: Error| Some(Box::new(DatasetReport::unread(source, "", error.into())));
         let dataset =
             Dataset::of_lines(self.inputs.stored(object), &self.program.rules.read).map_err(unread)?.ok_or(None)?;
-        match <[_; 1]>::try_from(self.program.plan(source, &dataset, &self.load.id)) {
+        match <[_; 1]>::try_from(self.program.plan_as_seen(source, &dataset, &self.load.id)) {
             Ok([planned]) => planned.map_err(Some),
             Err(_) => Err(None),
         }

@@ -6,7 +6,7 @@ use trommel_rules::Rules;
 
 use crate::{
     Counts, Election,
-    matching::Match,
+    matching::{Match, encloses},
     votes::{Question, Side},
 };
 
@@ -54,6 +54,11 @@ impl Account {
                 "column {missing} is missing and {unknown} is unknown; if it was renamed, add to its `aliases`"
             );
             report.raise(Problem::new(Code::PossibleRename, message));
+        }
+        let path = report.read.records.as_deref().unwrap_or_default();
+        if !read_elsewhere.iter().any(|outer| encloses(outer, path)) {
+            let of_enclosing = own_width..own_width + head.parent_columns();
+            report.unknown_columns.extend(binding.unused.iter().filter(|field| of_enclosing.contains(field)).map(name));
         }
         let left_out = head.left_out().iter().filter(|(_, path)| !read_elsewhere.contains(path));
         report.unknown_columns.extend(left_out.map(|(name, _)| trommel_rules::normalise(name)));

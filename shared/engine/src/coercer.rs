@@ -269,6 +269,7 @@ impl Coercer {
         let used = match written.kind() {
             Kind::Error => return Err(Fault::ErrorCell),
             Kind::Rounded if self.column.kind == ColumnType::Int => return Err(Fault::NotInt),
+            Kind::Rounded if self.column.kind == ColumnType::Decimal => return Err(Fault::NotDecimal),
             Kind::Number | Kind::Rounded | Kind::Moment => &mut as_typed,
             Kind::Text | Kind::Quoted | Kind::Escaped => &mut *ballot,
         };

@@ -149,10 +149,11 @@ impl Search<'_> {
         };
         let mut likeliest = None;
         for head in heads {
-            if !self.is_left_for(attempt, &head) {
-                continue;
-            }
             if head.is_empty() && likeliest.is_none() {
+                // With lists named, the tables may still want the records around them.
+                if attempt.is_plain && !self.matches.is_empty() {
+                    continue;
+                }
                 return self.note_empty(attempt, head);
             }
             if head
@@ -176,14 +177,25 @@ impl Search<'_> {
         }
     }
 
-    /// Once `records` has named lists, the tables' plain rule sets get only the records around one of them.
-    fn is_left_for(&self, attempt: &Attempt<'_>, head: &Head) -> bool {
-        let mut named = self.matches.iter().map(|(selection, _)| selection).chain(self.claims.keys()).peekable();
-        let is_inside = |selection: &Selection| {
-            let outer = head.report(None).records.map_or_else(String::new, |path| path + "/");
-            matches!(selection, Selection::Records(path) if path.len() > outer.len() && path.starts_with(&outer))
-        };
-        !attempt.is_plain || named.peek().is_none() || named.any(is_inside)
+    /// Once `records` has named lists, a table's plain rule set gets only the records around one of them, or else the
+    /// main records, if no named list feeds that table: naming one of two like lists must not load the other.
+    fn is_left_for(&self, head: &Head, rule_set: usize) -> bool {
+        let matched = self.matches.iter().map(|(selection, found)| (selection, found.rule_set));
+        let claimed = self.claims.iter().map(|(selection, miss)| (selection, miss.rule_set));
+        let table = |set: usize| self.rules.rule_sets[set].table;
+        let named: Vec<(&str, usize)> = matched
+            .chain(claimed)
+            .filter_map(|(selection, set)| match selection {
+                Selection::Records(path) => Some((path.as_str(), table(set))),
+                _ => None,
+            })
+            .collect();
+        if named.is_empty() {
+            return true;
+        }
+        let own = head.report(None).records.unwrap_or_default();
+        let is_apart = |&(path, fed): &(&str, usize)| path != own && !encloses(path, &own) && fed != table(rule_set);
+        named.iter().any(|(path, _)| encloses(&own, path)) || !head.is_further() && named.iter().all(is_apart)
     }
 
     /// An empty part or list matches a rule set that selects it, and has no rows.
@@ -218,7 +230,12 @@ impl Search<'_> {
     ) -> bool {
         let header = head.header(choice).extended(attempt.parent.iter().map(|(name, _)| name));
         let mut is_over = false;
-        for rule_set in sets(&header).into_iter().filter(|&set| self.rules.rule_sets[set].recognises(&header)) {
+        for rule_set in sets(&header) {
+            if !self.rules.rule_sets[rule_set].recognises(&header)
+                || attempt.is_plain && !self.is_left_for(head, rule_set)
+            {
+                continue;
+            }
             match self.rules.rule_sets[rule_set].bind(&header) {
                 Ok(binding) if by_name && binding.fields().all(|field| field >= header.named_width()) => {}
                 Ok(binding) => {
@@ -328,6 +345,11 @@ impl Search<'_> {
         }
         outcomes
     }
+}
+
+/// Whether the records at one path of a nested document stand around those at another. The root's path is empty.
+pub(crate) fn encloses(outer: &str, inner: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/') || outer.is_empty() && !rest.is_empty())
 }
 
 fn selection(read: &ReadSettings, head: &Head) -> Selection {

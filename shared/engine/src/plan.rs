@@ -47,11 +47,16 @@ pub type Planned<'a> = Result<Plan<'a>, Box<DatasetReport>>;
 impl Program {
     /// A plan for each part of the dataset that rule sets select: mostly one, for the whole.
     pub fn plan(&self, source: &str, dataset: &Dataset, load_id: &str) -> Vec<Planned<'_>> {
-        let path = join(source, &dataset.name);
-        let mut outcomes = match_dataset(&self.rules, &[source, &path], dataset);
-        if outcomes.iter().any(|(_, outcome)| outcome.is_err()) && dataset.may_hide_columns() && !dataset.is_sheet() {
-            outcomes = match_dataset(&self.rules, &[source, &path], &dataset.with_look(Look::Thorough));
+        let plans = self.plan_as_seen(source, dataset, load_id);
+        if plans.iter().any(Result::is_err) && dataset.may_hide_columns() && !dataset.is_sheet() {
+            return self.plan_as_seen(source, &dataset.with_look(Look::Thorough), load_id);
         }
+        plans
+    }
+
+    /// As [`plan`](Self::plan), but it does not read on for the columns that the dataset's start lacks.
+    pub fn plan_as_seen(&self, source: &str, dataset: &Dataset, load_id: &str) -> Vec<Planned<'_>> {
+        let outcomes = match_dataset(&self.rules, &[source, &join(source, &dataset.name)], dataset);
         let matches: Vec<&Match> = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()).collect();
         let plan = |(part, outcome): &(String, Result<Match, Unmatched>)| {
             let name = join(&dataset.name, part);
@@ -118,7 +123,7 @@ impl<'a> Plan<'a> {
             .iter()
             .map(|filter| (filter, filter.column.is_none().then(|| filter_fields.next()).flatten()));
         let read_elsewhere: Vec<String> =
-            siblings.iter().filter_map(|sibling| sibling.head.report(None).records).collect();
+            siblings.iter().map(|sibling| sibling.head.report(None).records.unwrap_or_default()).collect();
         let is_beyond = |field: &usize| choice.is_some() && (header.named_width()..own_width).contains(field);
         Ok(Self {
             layout,

@@ -1,6 +1,6 @@
 //! The `steps` of a mapping, compiled.
 
-use std::{borrow::Cow, collections::HashMap, mem};
+use std::{borrow::Cow, collections::HashMap, mem, sync::LazyLock};
 
 use regex::Regex;
 use trommel_formats::{Cell, Kind, Text, is_space};
@@ -38,7 +38,7 @@ impl Steps {
         for step in steps {
             operations.push(match step {
                 Step::Case(case) => Operation::Case(*case),
-                Step::Replace { pattern, with } => Operation::Replace(regex(pattern)?, with.clone()),
+                Step::Replace { pattern, with } => replacement(regex(pattern)?, with)?,
                 Step::Extract(pattern) => Operation::Extract(regex(pattern)?),
                 Step::Split { on, take } => Operation::Split(on.clone(), *take),
                 Step::Join(between) => Operation::Join(between.clone()),
@@ -102,6 +102,24 @@ impl Steps {
             }
             _ => Ok(text.push(value.as_bytes()).of_kind(kind)),
         }
+    }
+}
+
+/// A group that the pattern lacks would expand to nothing, and so erase text.
+fn replacement(pattern: Regex, with: &str) -> Result<Operation, String> {
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\$|\$\{([^}]*)\}|\$([0-9A-Za-z_]+)").expect("the pattern is valid"));
+    let exists = |group: &str| match group.parse::<usize>() {
+        Ok(number) => number < pattern.captures_len(),
+        Err(_) => pattern.capture_names().any(|name| name == Some(group)),
+    };
+    let mut groups = REFERENCE.captures_iter(with).filter_map(|reference| reference.get(1).or(reference.get(2)));
+    match groups.find(|group| !exists(group.as_str())) {
+        Some(group) => Err(format!(
+            "the pattern has no group {:?}; write `${{1}}x` for a group before a letter, and `$$` for a dollar",
+            group.as_str()
+        )),
+        None => Ok(Operation::Replace(pattern, with.into())),
     }
 }
 

@@ -175,8 +175,10 @@ impl Consumer for Tidier {
         let (mut findings, mut scratch) = (Vec::new(), String::new());
         for (position, (column, tally)) in tidier.columns.iter().zip(&mut tidied.columns).enumerate() {
             findings.clear();
-            // A stream has no whole column to settle a two-way number by, so the decimal mark is the point.
-            let ballot = if column.coercer.column.kind.is_number() { Ballot::for_typed() } else { Ballot::default() };
+            // A stream has no whole column to settle anything by: the decimal mark is the point, and units are illegal.
+            let mut ballot =
+                if column.coercer.column.kind.is_number() { Ballot::for_typed() } else { Ballot::default() };
+            (ballot.reading.mixed_currencies, ballot.reading.mixed_percentages) = (true, true);
             let mut pass = Pass {
                 text: &mut batch.text,
                 column: position,

@@ -54,7 +54,17 @@ pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
     let table = Table::new(&rows)?;
     let start = rows.iter().position(|row| table.is_part(row))?;
     let is_data = |row: usize| table.is_data(&rows[row], &rows[row + 1..]);
-    let data = (start..rows.len()).find(|row| is_data(*row));
+    // With one column of values, a word in it is too little to outrank, or join, a row that lacks one heading at most.
+    let is_under_header = |row: usize| {
+        row == start + 1
+            && table.has_values.iter().filter(|has| **has).count() == 1
+            && rows[start].extent >= table.extent
+            && rows[start].filled + 1 >= table.filled
+            && rows[row].filled >= table.filled
+            && rows.len() > row + 1
+            && is_data(row + 1)
+    };
+    let data = (start..rows.len()).find(|row| is_data(*row) || is_under_header(*row));
     let (best, data) = match data {
         // A header may be narrower than its data, or name only some columns.
         Some(data) if data == start => {
@@ -117,8 +127,8 @@ pub(crate) fn join(rows: &[&[String]]) -> Vec<String> {
     let heading = |column: usize| {
         let filled = || (0..rows.len()).filter(|row| cell(*row, column).is_some());
         let (top, bottom) = (filled().next(), filled().next_back());
-        for row in top.unwrap_or(0)..rows.len() {
-            spans[row] = cell(row, column);
+        for (row, span) in spans.iter_mut().enumerate().skip(top.unwrap_or(0)) {
+            *span = cell(row, column);
         }
         spans[..bottom.map_or(0, |bottom| bottom + 1)].iter().flatten().copied().collect::<Vec<_>>().join(" ")
     };

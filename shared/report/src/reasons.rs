@@ -36,7 +36,9 @@ impl Reason {
             Self::BrokenQuote => "a stray quote inside a quoted cell; check `quote` and `escape`",
             Self::UnclosedQuote => "a quote that is never closed; `quote: none` reads quotes as text",
             Self::RecordTooLong => "a quote that is still open at the record limit, `max_record_bytes`",
-            Self::BadEncoding => "bytes that the encoding does not allow; set `encoding`, often to windows-1252",
+            Self::BadEncoding => {
+                "bytes that the encoding does not allow; set `encoding`, often to windows-1252 or utf-16le"
+            }
             Self::AboveHeader => "a full row above the header; set `header` or `skip_first` to skip it",
             Self::UnitsRow => "units under the header; `skip_after_header: 1` skips them",
             Self::TotalsRow => "a totals row; `totals: skip` skips such rows, and `totals: keep` loads them",

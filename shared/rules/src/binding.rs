@@ -37,7 +37,8 @@ impl RuleSet {
     pub fn bind(&self, header: &Header) -> Result<Binding, Mismatch> {
         let (mut lacking, mut absent, mut twice) = (Vec::new(), Vec::new(), None);
         let mut field = |heading: &Heading, optional: bool| {
-            let (fields, name) = (heading.find(header), || heading.spellings[0].text.clone());
+            let (mut fields, name) = (heading.find(header), || heading.spellings[0].text.clone());
+            fields.retain(|&field| !self.is_anothers(heading, header, field));
             match fields[..] {
                 [] => if optional { &mut absent } else { &mut lacking }.push(name()),
                 [first, second, ..] => {
@@ -65,6 +66,22 @@ impl RuleSet {
         twice.map_or(Ok(binding), Err)
     }
 
+    /// `Margin %` does not take a lone `Margin $` for which another column has that very spelling.
+    fn is_anothers(&self, heading: &Heading, header: &Header, field: usize) -> bool {
+        let Some(written) = header.written().get(field).filter(|written| written.contains(is_unit)) else {
+            return false;
+        };
+        let has_other_unit = |text: &str| text.chars().any(|c| is_unit(c) && !written.contains(c));
+        let mut spellings = self.wants.iter().flat_map(|want| &want.headings).flat_map(|other| &other.spellings);
+        heading
+            .spellings
+            .iter()
+            .filter(|own| header.with_key(&own.key).contains(&field))
+            .any(|own| has_other_unit(&own.text))
+            && !heading.spellings.iter().any(|own| header.is_spelt(field, &own.text))
+            && spellings.any(|other| header.is_spelt(field, &other.text))
+    }
+
     /// For a part of a file that has no records, and so no header either.
     pub fn bind_nothing(&self) -> Binding {
         Binding {
@@ -74,6 +91,11 @@ impl RuleSet {
             shadowed: Vec::new(),
         }
     }
+}
+
+/// The signs that normalising drops, though they tell headings apart.
+fn is_unit(c: char) -> bool {
+    "%$#+<>*".contains(c)
 }
 
 impl Heading {

@@ -17,7 +17,7 @@ use super::{
     Ending, Hint, LONGEST_JOB, Ledger, LoadId, Mark, Order, Task, Verdict, Work, commit::commit, crash_point, decode,
     encode, halting::Halt,
 };
-use crate::{Job, JobResult, Load, Scratch, Worker};
+use crate::{ChunkJob, Job, JobResult, Load, Scratch, Worker};
 
 static ATTEMPTS: LazyLock<HistogramVec> = LazyLock::new(|| {
     let seconds = vec![0.1, 1.0, 10.0, 60.0, 600.0, 3600.0];
@@ -170,7 +170,9 @@ impl Crew {
     fn is_part_of(&self, load: &Load, task: &Task) -> io::Result<bool> {
         let uploads = match &task.work {
             Work::Job(Job::Open { uploads }) => uploads,
-            Work::Job(Job::Chunk(job)) => return Ok(job.upload < load.uploads.len()),
+            Work::Job(Job::Chunk(ChunkJob { upload, .. }) | Job::Uncut { upload }) => {
+                return Ok(*upload < load.uploads.len());
+            }
             Work::Reduce => return Ok(true),
         };
         Ok(match load.batches().into_iter().find(|batch| batch.contains(&uploads.start)) {

@@ -19,7 +19,7 @@ pub enum Work {
 impl Work {
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Job(Job::Open { .. }) => "open",
+            Self::Job(Job::Open { .. } | Job::Uncut { .. }) => "open",
             Self::Job(Job::Chunk(_)) => "chunk",
             Self::Reduce => "reduce",
         }
@@ -32,6 +32,7 @@ impl fmt::Display for Work {
         f.write_str(self.kind())?;
         match self {
             Self::Job(Job::Open { uploads }) => write!(f, "-{}-{}", uploads.start, uploads.end),
+            Self::Job(Job::Uncut { upload }) => write!(f, "-{upload}-uncut"),
             Self::Job(Job::Chunk(job)) => write!(f, "-{}-{}-{}", job.upload, job.chunk, fingerprint(encode(job))),
             Self::Reduce => Ok(()),
         }

@@ -36,6 +36,8 @@ pub(super) struct Surveyed {
     is_semicolon: bool,
     profiles: Vec<Profile>,
     rejects: BTreeMap<Reason, Occurrences>,
+    /// The paths in a nested document that no dataset holds.
+    left_out: Vec<String>,
 }
 
 impl Survey {
@@ -76,6 +78,8 @@ fn survey_dataset(
     threads: usize,
 ) -> Result<Vec<Surveyed>, Error> {
     let path = join(source, &dataset.name);
+    let selections = Unruled::selections(dataset, read)?;
+    let further: HashSet<&String> = selections.iter().flatten().collect();
     let one = |records: &Option<String>| {
         let Unruled { head, choice, header, layout, records, .. } = Unruled::open(dataset, read, records.as_ref())?;
         let mut profiles = vec![Profile::default(); layout.width];
@@ -92,7 +96,9 @@ fn survey_dataset(
         let is_padding =
             |column: &usize| choice.is_some() && *column >= header.named_width().max(1) && profiles[*column].is_empty();
         let width = layout.width - (0..layout.width).rev().take_while(is_padding).count();
+        let left_out = head.left_out().iter().map(|(_, path)| path);
         let surveyed = Surveyed {
+            left_out: left_out.filter(|path| records.is_none() && !further.contains(path)).cloned().collect(),
             stem: [stem(&path), records.as_deref().and_then(|records| records.rsplit('/').next()).unwrap_or_default()]
                 .join("_"),
             path: path.clone(),
@@ -105,10 +111,7 @@ fn survey_dataset(
         };
         error.map_or(Ok((!head.is_empty()).then_some(surveyed)), Err)
     };
-    let found = Unruled::selections(dataset, read)?
-        .iter()
-        .filter_map(|records| one(records).transpose())
-        .collect::<Result<_, Error>>();
+    let found = selections.iter().filter_map(|records| one(records).transpose()).collect::<Result<_, Error>>();
     match found {
         Err(error) if error.wants_thorough_look() && dataset.look() != Look::Thorough => {
             survey_dataset(source, &dataset.with_look(Look::Thorough), read, threads)
@@ -156,6 +159,13 @@ impl Draft {
         let mut warnings: Vec<_> =
             self.unreadable.iter().map(|(path, error)| (Status::Held, format!("{path}: {error}"))).collect();
         for dataset in self.tables.iter().flat_map(|table| &table.datasets) {
+            if !dataset.left_out.is_empty() {
+                let (path, paths) = (&dataset.path, dataset.left_out[..dataset.left_out.len().min(10)].join(", "));
+                warnings.push((
+                    Status::Ok,
+                    format!("{path}: outside its records, and loaded only if `records` names them: {paths}"),
+                ));
+            }
             warnings.extend(dataset.rejects.iter().map(|(reason, Occurrences { count: records, first_line })| {
                 let status = if *reason == Reason::BadEncoding { Status::Held } else { Status::Warn };
                 let records = count(*records, "record");

@@ -2,7 +2,7 @@
 
 use chrono::{
     DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta,
-    format::{Item, Numeric, Parsed, StrftimeItems},
+    format::{Item, Numeric, Pad, Parsed, StrftimeItems},
 };
 
 use super::calendar::{Day, Written, full_year};
@@ -10,8 +10,8 @@ use crate::votes::Side;
 
 pub(super) struct Formats {
     formats: Vec<Format>,
-    /// Whether numbers are instants, rather than wall-clock times in UTC.
-    epochs_have_offset: bool,
+    /// Whether values in UTC are instants, rather than wall-clock times.
+    are_instants: bool,
 }
 
 enum Format {
@@ -19,6 +19,10 @@ enum Format {
         items: Vec<Item<'static>>,
         /// Its order, if another format is the same but for having day and month the other way round.
         twin: Option<Side>,
+        /// The length of its longest run of digits with nothing between their fields, which so must all be padded.
+        packed_digits: usize,
+        /// Whether it spells out that its times are in UTC.
+        is_utc: bool,
     },
     /// Days since this one, with the time as a fraction.
     Serial(NaiveDate),
@@ -26,11 +30,19 @@ enum Format {
     Epoch(i64),
 }
 
+const UTC_NAMES: [&str; 3] = ["UTC", "GMT", "Z"];
 const EXCEL_EPOCH: NaiveDate = NaiveDate::from_ymd_opt(1899, 12, 30).unwrap();
 const EXCEL_1904_EPOCH: NaiveDate = NaiveDate::from_ymd_opt(1904, 1, 1).unwrap();
 
 impl Formats {
-    pub fn new(patterns: &[String], epochs_have_offset: bool) -> Result<Self, String> {
+    pub fn new(patterns: &[String], are_instants: bool) -> Result<Self, String> {
+        // Zone names are not unique (there are three `CST`s), so without an offset beside it `%Z` reads only UTC's.
+        let spelt_out =
+            |pattern: &String| match pattern.contains("%Z") && !pattern.contains("%z") && !pattern.contains(":z") {
+                true => UTC_NAMES.map(|name| pattern.replace("%Z", name)).to_vec(),
+                false => vec![pattern.clone()],
+            };
+        let patterns: Vec<String> = patterns.iter().flat_map(spelt_out).collect();
         let format = |pattern: &String| {
             Ok(match pattern.as_str() {
                 "excel" => Format::Serial(EXCEL_EPOCH),
@@ -42,11 +54,15 @@ impl Formats {
                         pattern.split("%d").map(|part| part.replace("%m", "%d")).collect::<Vec<_>>().join("%m");
                     let side = if pattern.find("%d") < pattern.find("%m") { Side::First } else { Side::Second };
                     let twin = (swapped != *pattern && patterns.contains(&swapped)).then_some(side);
-                    Format::Pattern { items: items(pattern)?, twin }
+                    let items = items(pattern)?;
+                    let is_utc = items
+                        .iter()
+                        .any(|item| matches!(item, Item::OwnedLiteral(text) if UTC_NAMES.contains(&&**text)));
+                    Format::Pattern { packed_digits: packed_digits(&items), items, twin, is_utc }
                 }
             })
         };
-        Ok(Self { formats: patterns.iter().map(format).collect::<Result<_, String>>()?, epochs_have_offset })
+        Ok(Self { formats: patterns.iter().map(format).collect::<Result<_, String>>()?, are_instants })
     }
 
     /// The order of the first format that has a twin.
@@ -58,12 +74,32 @@ impl Formats {
     }
 
     pub fn parse(&self, value: &str, years_from: Option<i32>) -> Option<Written> {
-        self.formats.iter().find_map(|format| match format {
-            Format::Pattern { items, twin } => Some(with_twin(parse_pattern(value, items, years_from)?, *twin)),
+        let mut fits = self.formats.iter().filter_map(|format| match format {
+            Format::Pattern { items, twin, packed_digits, is_utc } => {
+                let is_padded = *packed_digits == 0
+                    || value.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() >= *packed_digits);
+                let written = parse_pattern(value, items, years_from).filter(|_| is_padded)?;
+                let offset = written.offset.or((*is_utc && self.are_instants).then_some(0));
+                Some(with_twin(Written { offset, ..written }, *twin))
+            }
             Format::Serial(epoch) => parse_serial(value, *epoch),
-            Format::Epoch(per_second) => parse_epoch(value, *per_second, self.epochs_have_offset),
-        })
+            Format::Epoch(per_second) => parse_epoch(value, *per_second, self.are_instants),
+        });
+        let is_in_range = |written: &Written| !matches!(written.day, Day::Sure(date) if date.year() > 9999);
+        let first = fits.next()?;
+        if is_in_range(&first) { Some(first) } else { fits.find(is_in_range).or(Some(first)) }
     }
+}
+
+fn packed_digits(items: &[Item<'_>]) -> usize {
+    let width = |item: &Item<'_>| match item {
+        Item::Numeric(Numeric::Year | Numeric::IsoYear, _) => Some(4),
+        Item::Numeric(Numeric::Ordinal, Pad::Zero) => Some(3),
+        Item::Numeric(_, Pad::Zero) => Some(2),
+        _ => None,
+    };
+    let runs = items.split(|item| width(item).is_none()).filter(|run| run.len() > 1);
+    runs.map(|run| run.iter().filter_map(width).sum()).max().unwrap_or(0)
 }
 
 fn items(pattern: &str) -> Result<Vec<Item<'static>>, String> {
@@ -98,7 +134,7 @@ fn parse_pattern(value: &str, items: &[Item<'static>], years_from: Option<i32>) 
     let date = parsed
         .to_naive_date()
         .ok()
-        .filter(|date| date.year() >= 100 || value.contains(&format!("{:04}", date.year())))?;
+        .filter(|date| date.year() >= 1000 || value.contains(&format!("{:04}", date.year())))?;
     let time = match parsed.hour_mod_12() {
         None => NaiveTime::MIN,
         Some(_) if parsed.second() == Some(60) => return None,

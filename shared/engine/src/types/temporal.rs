@@ -105,10 +105,18 @@ impl Temporal {
         if let Some(offset) = offset {
             return local.checked_sub_signed(TimeDelta::seconds(offset.into())).ok_or(Fault::OutOfRange);
         }
-        match (self.zone.ok_or(Fault::NoTimezone)?.from_local_datetime(&local), self.fold) {
+        // The zones' tables end in 2099. Later years keep the rules of an earlier one whose weekdays fall alike.
+        let alike = (2070..2099)
+            .take_while(|_| local.year() >= 2099)
+            .filter_map(|year| local.with_year(year))
+            .find(|earlier| earlier.weekday() == local.weekday())
+            .unwrap_or(local);
+        match (self.zone.ok_or(Fault::NoTimezone)?.from_local_datetime(&alike), self.fold) {
             (MappedLocalTime::Single(instant), _)
             | (MappedLocalTime::Ambiguous(instant, _), Some(Fold::Earlier))
-            | (MappedLocalTime::Ambiguous(_, instant), Some(Fold::Later)) => Ok(instant.naive_utc()),
+            | (MappedLocalTime::Ambiguous(_, instant), Some(Fold::Later)) => {
+                local.checked_add_signed(instant.naive_utc() - alike).ok_or(Fault::OutOfRange)
+            }
             _ => Err(Fault::DaylightSaving),
         }
     }

@@ -228,3 +228,30 @@ fn every_quick_path_agrees_with_its_parser() {
     quick_agrees_with_parse(&temporal(ColumnType::Datetime, |_| ()), &times);
     quick_agrees_with_parse(&temporal(ColumnType::Timestamp, |_| ()), &times);
 }
+
+#[test]
+fn formats_want_whole_years_and_padded_runs() {
+    let kind = with_formats(ColumnType::Date, &["%d/%m/%Y", "%Y%m%d"]);
+    check(
+        &kind,
+        &[("1/2/2025", "2025-02-01"), ("20251101", "2025-11-01")],
+        &[("01/02/202", NotDate), ("2025111", NotDate)],
+    );
+}
+
+#[test]
+fn a_zone_that_a_format_spells_out_outranks_the_columns() {
+    let kind = temporal(ColumnType::Timestamp, |column| {
+        column.timezone = Some("Asia/Tokyo".into());
+        column.formats = ["%Y-%m-%d %H:%M %Z", "%Y-%m-%dT%H:%MZ", "epoch", "epoch_ms"].map(String::from).to_vec();
+    });
+    let valid = ["2025-07-01 10:00 UTC", "2025-07-01T10:00Z", "1751364000", "1751364000000"];
+    check(&kind, &valid.map(|value| (value, "2025-07-01T10:00:00Z")), &[("2025-07-01 10:00 EST", NotTimestamp)]);
+}
+
+#[test]
+fn daylight_saving_goes_on_after_2099() {
+    let kind = temporal(ColumnType::Timestamp, |column| column.timezone = Some("Europe/Berlin".into()));
+    let valid = [("2150-07-01 12:00", "2150-07-01T10:00:00Z"), ("9999-12-31 12:00", "9999-12-31T11:00:00Z")];
+    check(&kind, &valid, &[("2150-03-29 02:30", DaylightSaving)]);
+}

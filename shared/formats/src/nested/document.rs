@@ -53,6 +53,11 @@ impl Document {
         if shape.nodes.len() == 1 {
             return Err(Error::unreadable("none of its lines is a JSON object"));
         }
+        if format == Format::Xml && shape.nodes[1].name.eq_ignore_ascii_case("html") && read.records.is_none() {
+            return Err(Error::unreadable(
+                "it is a web page; if it holds a table, open it in a spreadsheet and save that",
+            ));
+        }
         Ok(Self { format, source: Source::Text(text), shape, is_complete, start })
     }
 

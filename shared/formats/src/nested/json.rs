@@ -103,6 +103,11 @@ impl<'a> Walker<'a> {
                 Some(Err(error)) if error.message().contains("UTF-8") || str::from_utf8(token).is_err() => {
                     return Err(Error::bad_encoding().at(self.line));
                 }
+                Some(Err(error)) if error.message().contains("one root element") => {
+                    let cause =
+                        "it has text after its JSON; several documents must stand one on each line, as `jq -c` writes";
+                    return Err(Error::new(Code::Corrupt, cause).at(self.line));
+                }
                 Some(Err(error)) => {
                     return Err(Error::corrupt("JSON", error.message()).at(self.line + lines::count(token)));
                 }
