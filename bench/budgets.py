@@ -131,7 +131,7 @@ def commands(bench: Bench) -> None:
     bench.load("no rules", bench.orders, None, runs=3)
     bench.measure("cat", bench.product, "cat", bench.orders, runs=3)
 
-    extras = {"enum": {"legal_vals": COUNTRIES}, "date": {"format": "%Y-%m-%d"}}
+    extras: dict[str, dict[str, object]] = {"enum": {"legal_vals": COUNTRIES}, "date": {"format": "%Y-%m-%d"}}
     columns = [{"name": name, "column_type": kind.title()} | extras.get(kind, {}) for name, kind in ORDERS.items()]
     flags: list[Argument] = [
         "-j",

@@ -126,7 +126,7 @@ impl Worker<'_> {
                         Closed::broken(&cut.account.report, error)
                     }
                     Survey::Proven(results, counts) => {
-                        let closed = Closed::new(cut.account, counts, &[], self);
+                        let closed = Closed::new(cut.account, *counts, &[], self);
                         for (result, shift) in results {
                             for piece in
                                 result.pieces.iter().filter(|piece| closed.loaded.is_some() || !piece.stream.is_table())

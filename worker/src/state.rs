@@ -34,7 +34,7 @@ pub enum Job {
 #[serde(rename_all = "snake_case")]
 pub enum JobResult {
     Opened(Opened),
-    Chunk(ChunkResult),
+    Chunk(Box<ChunkResult>),
     Uncut(Opened),
     /// These uploads are to be opened one by one, to find out which of them cannot be.
     Scattered(Range<usize>),
@@ -57,7 +57,12 @@ impl Job {
             Self::Chunk(job) => {
                 let (Start::At(start) | Start::Near(start)) = job.stretch.start;
                 let covered = Covered { start, end: start };
-                JobResult::Chunk(ChunkResult { job: job.clone(), covered, counts: Err(error), pieces: Vec::new() })
+                JobResult::Chunk(Box::new(ChunkResult {
+                    job: job.clone(),
+                    covered,
+                    counts: Err(error),
+                    pieces: Vec::new(),
+                }))
             }
         }
     }
@@ -87,7 +92,7 @@ impl State {
                 if tries.iter().all(|earlier| earlier.job != result.job) {
                     // Of two tries from one start, the one that could read its upload counts, whichever came first.
                     let sound = tries.iter().filter(|earlier| earlier.counts.is_ok()).count();
-                    tries.insert(if result.counts.is_ok() { sound } else { tries.len() }, result);
+                    tries.insert(if result.counts.is_ok() { sound } else { tries.len() }, *result);
                 }
             }
             JobResult::Scattered(uploads) => _ = self.scattered.insert(uploads.start),

@@ -36,7 +36,7 @@ impl<'a> Worker<'a> {
         let result = match job {
             Job::Open { uploads } => self.open(uploads.clone(), scratch).map(JobResult::Opened),
             Job::Uncut { upload } => self.open_whole(*upload..upload + 1, scratch).map(JobResult::Uncut),
-            Job::Chunk(job) => self.chunk(job, scratch).map(JobResult::Chunk),
+            Job::Chunk(job) => self.chunk(job, scratch).map(Box::new).map(JobResult::Chunk),
         };
         self.inputs.check().and(result)
     }

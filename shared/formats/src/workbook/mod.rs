@@ -10,6 +10,9 @@ use trommel_rules::Format;
 
 use crate::{Content, Error, content::Seeker, producer::guard};
 
+/// Takes a cell with its row and column.
+type EachCell<'a> = dyn FnMut((u32, u32), Stored<'_>) -> Result<(), Error> + 'a;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Xlsx,
@@ -75,7 +78,7 @@ impl Sheet {
     }
 
     /// Gives `each` the cells that are not empty, row by row, with their row and column from 0.
-    fn cells(&self, each: &mut dyn FnMut((u32, u32), Stored<'_>) -> Result<(), Error>) -> Result<(), Error> {
+    fn cells(&self, each: &mut EachCell<'_>) -> Result<(), Error> {
         guard(|| match &mut *self.book.lock().unwrap_or_else(PoisonError::into_inner) {
             Sheets::Xlsx(book) => {
                 let mut cells = book.worksheet_cells_reader(&self.name).map_err(|error| failure(self.format, error))?;
@@ -107,11 +110,7 @@ impl Sheet {
     }
 }
 
-fn unless_empty(
-    place: (u32, u32),
-    value: DataRef<'_>,
-    each: &mut dyn FnMut((u32, u32), Stored<'_>) -> Result<(), Error>,
-) -> Result<(), Error> {
+fn unless_empty(place: (u32, u32), value: DataRef<'_>, each: &mut EachCell<'_>) -> Result<(), Error> {
     match value {
         DataRef::Empty | DataRef::SharedString("") => Ok(()),
         DataRef::String(text) if text.is_empty() => Ok(()),
