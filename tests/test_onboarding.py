@@ -120,3 +120,8 @@ def test_a_load_without_rules_holds_what_it_cannot_read(work: Workdir) -> None:
 def test_one_word_among_numbers_does_not_make_a_row_a_header(work: Workdir, header: str, names: str) -> None:
     rows = "tea,green,absent\n" + "milk,whole,4\n" * 5
     assert work.load(f"{header}\n{rows}", None).text("a.csv") == f"{names}\n{rows}"
+
+
+def test_infer_says_what_it_takes_for_a_title(work: Workdir) -> None:
+    work.write("in/a", MESSY)
+    assert b"# a: 1 line from line 1 would be skipped as a title" in work.call("infer", "in").stdout

@@ -94,3 +94,8 @@ def test_limits_refuse_by_name_and_can_be_raised(work: Workdir) -> None:
 def test_a_quote_open_at_the_record_limit_costs_one_line(work: Workdir) -> None:
     load = work.load('id,item,qty\n1,"mug,4\n' + "2,bowl,9\n" * 30, ITEMS, "--max-record-bytes=100")
     assert (load.rejects, len(load.rows())) == ([(2, "record_too_long")], 30)
+
+
+def test_a_header_past_the_limit_is_refused_as_such_though_it_matches_nothing(work: Workdir) -> None:
+    load = work.load("a,b,c,d\n1,2,3,4\n", ITEMS, "--max-columns", "3", code=3)
+    assert "max_columns" in load.dataset["problems"][0]["message"]

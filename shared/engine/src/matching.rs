@@ -338,7 +338,11 @@ impl Search<'_> {
                 || Problem::new(Code::NoMatch, "no rule set matches it, or finds the `records` or lines that it names");
             let unmatched = match (self.empty, self.nearest) {
                 (Some(read), _) => Unmatched(None, read),
-                (_, Some(miss)) => missed(&miss),
+                // A header past the limit is refused whatever it lacks.
+                (_, Some(miss)) => match miss.head.layout(miss.choice, &miss.header, |_| false) {
+                    Ok(_) => missed(&miss),
+                    Err(error) => Unmatched(Some(error.into()), miss.head.report(miss.choice)),
+                },
                 (None, None) => Unmatched(Some(self.error.map_or_else(nothing, Problem::from)), ReadReport::default()),
             };
             outcomes.push((String::new(), Err(unmatched)));

@@ -38,6 +38,8 @@ pub(super) struct Surveyed {
     rejects: BTreeMap<Reason, Occurrences>,
     /// The paths in a nested document that no dataset holds.
     left_out: Vec<String>,
+    /// The lines above the header that would be skipped.
+    titles: Vec<u64>,
 }
 
 impl Survey {
@@ -98,6 +100,7 @@ fn survey_dataset(
         let width = layout.width - (0..layout.width).rev().take_while(is_padding).count();
         let left_out = head.left_out().iter().map(|(_, path)| path);
         let surveyed = Surveyed {
+            titles: layout.preamble.titles.iter().map(|(line, _)| *line).collect(),
             left_out: left_out.filter(|path| records.is_none() && !further.contains(path)).cloned().collect(),
             stem: [stem(&path), records.as_deref().and_then(|records| records.rsplit('/').next()).unwrap_or_default()]
                 .join("_"),
@@ -159,6 +162,15 @@ impl Draft {
         let mut warnings: Vec<_> =
             self.unreadable.iter().map(|(path, error)| (Status::Held, format!("{path}: {error}"))).collect();
         for dataset in self.tables.iter().flat_map(|table| &table.datasets) {
+            if let [first, ..] = dataset.titles[..] {
+                let (path, lines) = (&dataset.path, count(dataset.titles.len() as u64, "line"));
+                warnings.push((
+                    Status::Ok,
+                    format!(
+                        "{path}: {lines} from line {first} would be skipped as a title; if that is wrong, set `header`"
+                    ),
+                ));
+            }
             if !dataset.left_out.is_empty() {
                 let (path, paths) = (&dataset.path, dataset.left_out[..dataset.left_out.len().min(10)].join(", "));
                 warnings.push((
