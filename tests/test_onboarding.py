@@ -111,3 +111,17 @@ def test_inferred_rules_load_what_they_were_inferred_from(work: Workdir) -> None
 
 def test_a_load_without_rules_holds_what_it_cannot_read(work: Workdir) -> None:
     assert work.load(b"%PDF-1.4", None, code=3).codes == ["unreadable"]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [(",name,score", "BLANK,NAME,SCORE"), ("item,,price", "ITEM,BLANK,PRICE"), ("name,name,age", "NAME,NAME_2,AGE")],
+)
+def test_one_word_among_numbers_does_not_make_a_row_a_header(work: Workdir, header: str, names: str) -> None:
+    rows = "tea,green,absent\n" + "milk,whole,4\n" * 5
+    assert work.load(f"{header}\n{rows}", None).text("a.csv") == f"{names}\n{rows}"
+
+
+def test_infer_says_what_it_takes_for_a_title(work: Workdir) -> None:
+    work.write("in/a", MESSY)
+    assert b"# a: 1 line from line 1 would be skipped as a title" in work.call("infer", "in").stdout

@@ -30,7 +30,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
 pub struct Args {
-    /// s3:// objects and prefixes; or local files and folders, which are uploaded first
+    /// s3:// objects and prefixes; or local files, folders and postgres://…?table=NAME, which are uploaded first
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// An empty prefix for the tables, the logs and the report
@@ -67,8 +67,8 @@ pub fn run(args: Args) -> Outcome {
             Some(url) => inputs.push(Input { url: url.to_string(), name: None }),
             None => {
                 let stage = args.stage.clone().map_or_else(|| beside(&out), Ok)?;
-                let uploads = find_uploads(run, &|path: &Path| Some(path) == rules_path.as_deref())?;
-                inputs.extend(for_each_request(&S3, &uploads, |upload| staged(upload, &parsed, &stage))?);
+                let local = find_uploads(run, &|path: &Path| Some(path) == rules_path.as_deref())?;
+                inputs.extend(for_each_request(&S3, &local.uploads, |upload| staged(upload, &parsed, &stage))?);
             }
         }
     }

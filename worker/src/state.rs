@@ -20,15 +20,22 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
-    Open { uploads: Range<usize> },
+    Open {
+        uploads: Range<usize>,
+    },
     Chunk(ChunkJob),
+    /// Opens again, whole, an upload in which a chunk met a column that the plan did not have.
+    Uncut {
+        upload: usize,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobResult {
     Opened(Opened),
-    Chunk(ChunkResult),
+    Chunk(Box<ChunkResult>),
+    Uncut(Opened),
     /// These uploads are to be opened one by one, to find out which of them cannot be.
     Scattered(Range<usize>),
 }
@@ -37,18 +44,25 @@ impl Job {
     /// What stands for the result of a job that cannot be done. It holds one upload at most.
     pub fn given_up(&self, load: &Load, cause: &str) -> JobResult {
         let error = Error::new(Code::Unreadable, cause);
+        let held = |upload: usize| {
+            let report = DatasetReport::unread(&load.uploads[upload].source, "", error.clone().into());
+            let mut opened = Opened { uploads: upload..upload + 1, ..Opened::default() };
+            opened.found.datasets.push(Closed::held(report));
+            opened
+        };
         match self {
             Self::Open { uploads } if uploads.len() > 1 => JobResult::Scattered(uploads.clone()),
-            Self::Open { uploads } => {
-                let report = DatasetReport::unread(&load.uploads[uploads.start].source, "", error.into());
-                let mut opened = Opened { uploads: uploads.clone(), ..Opened::default() };
-                opened.found.datasets.push(Closed::held(report));
-                JobResult::Opened(opened)
-            }
+            Self::Open { uploads } => JobResult::Opened(held(uploads.start)),
+            Self::Uncut { upload } => JobResult::Uncut(held(*upload)),
             Self::Chunk(job) => {
                 let (Start::At(start) | Start::Near(start)) = job.stretch.start;
                 let covered = Covered { start, end: start };
-                JobResult::Chunk(ChunkResult { job: job.clone(), covered, counts: Err(error), pieces: Vec::new() })
+                JobResult::Chunk(Box::new(ChunkResult {
+                    job: job.clone(),
+                    covered,
+                    counts: Err(error),
+                    pieces: Vec::new(),
+                }))
             }
         }
     }
@@ -68,12 +82,17 @@ impl State {
     pub fn record(&mut self, result: JobResult) {
         match result {
             JobResult::Opened(opened) => _ = self.opened.entry(opened.uploads.start).or_insert(opened),
+            JobResult::Uncut(whole) => {
+                if self.opened.get(&whole.uploads.start).is_none_or(|opened| opened.cut.is_some()) {
+                    self.opened.insert(whole.uploads.start, whole);
+                }
+            }
             JobResult::Chunk(result) => {
                 let tries = self.tries.entry(result.job.upload).or_default().entry(result.job.chunk).or_default();
                 if tries.iter().all(|earlier| earlier.job != result.job) {
                     // Of two tries from one start, the one that could read its upload counts, whichever came first.
                     let sound = tries.iter().filter(|earlier| earlier.counts.is_ok()).count();
-                    tries.insert(if result.counts.is_ok() { sound } else { tries.len() }, result);
+                    tries.insert(if result.counts.is_ok() { sound } else { tries.len() }, *result);
                 }
             }
             JobResult::Scattered(uploads) => _ = self.scattered.insert(uploads.start),
@@ -86,6 +105,9 @@ impl State {
             None => vec![Job::Open { uploads }],
             Some(cut) => match cut.map(|cut| self.survey(cut)) {
                 Some(Survey::Waiting(jobs)) => jobs.into_iter().map(Job::Chunk).collect(),
+                Some(Survey::Broken(error)) if error.wants_thorough_look() => {
+                    vec![Job::Uncut { upload: uploads.start }]
+                }
                 _ => Vec::new(),
             },
         };

@@ -32,7 +32,7 @@ pub(crate) type Tries = BTreeMap<u64, Vec<ChunkResult>>;
 pub(crate) enum Survey<'a> {
     Waiting(Vec<ChunkJob>),
     /// The results that count, each with what its line numbers lack, and their sum.
-    Proven(Vec<(&'a ChunkResult, u64)>, Counts),
+    Proven(Vec<(&'a ChunkResult, u64)>, Box<Counts>),
     Broken(Error),
 }
 
@@ -90,7 +90,7 @@ impl Cut {
             }
             proven.push((result, shift));
         }
-        if jobs.is_empty() { Survey::Proven(proven, sum) } else { Survey::Waiting(jobs) }
+        if jobs.is_empty() { Survey::Proven(proven, Box::new(sum)) } else { Survey::Waiting(jobs) }
     }
 
     /// The first chunk starts right. If each starts where the one before ended, all do.

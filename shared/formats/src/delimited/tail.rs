@@ -84,7 +84,7 @@ pub(crate) fn skip_from(bytes: &[u8], skip_last: u64) -> usize {
 
 /// A line with an odd number of quotes may be the end of a longer record.
 fn is_balanced(layout: &Lined, line: &[u8]) -> bool {
-    layout.dialect.quote.is_none_or(|quote| memchr::memchr_iter(quote, line).count() % 2 == 0)
+    layout.dialect.quote.is_none_or(|quote| memchr::memchr_iter(quote, line).count().is_multiple_of(2))
 }
 
 /// Each record's start, end and successor's start, and its look.

@@ -28,7 +28,8 @@ impl Sheet {
         };
         let wanted = SAMPLE_ROWS + read.skip_after_header.unwrap_or(0) as usize;
         let mut sample = Sample::new(Text::default(), Position { offset: 0, line: first_line });
-        let (mut rows, mut scratch): (Vec<(u64, Vec<(u32, Cell)>)>, _) = (Vec::new(), String::new());
+        let mut rows: Vec<(u64, Vec<(u32, Cell)>)> = Vec::new();
+        let mut scratch = String::new();
         let (mut left, mut right) = (u32::MAX, 0);
         let read_through = self.cells(&mut |(row, column), stored| {
             let line = u64::from(row) + 1;
