@@ -260,6 +260,7 @@ def test_a_postgres_table_is_uploaded_like_a_file(fleet: Trial, postgres: Postgr
     fleet.start()
     fleet.call("submit", f"{postgres.url}?table=submitted", "--rules", "rules.yaml", "--out", fleet.out, "--wait")
     assert fleet.minio.get(f"{fleet.out}/t.csv") == b"id\n1\n2\n3\n"
+    fleet.assert_swept()
     assert not any(b"s3cr3t" in data for data in fleet.minio.files(fleet.root).values())
 
 
