@@ -124,7 +124,10 @@ pub fn run(args: Args) -> Outcome {
         run_here(Worker::new(&load, &program, Arc::new(Anywhere), threads, progress), &destination.scratch())?;
     destination.commit(&load, &manifest)?;
     summary::print(&manifest.report, &args.out.display().to_string(), args.quiet);
-    Ok(exit_code(manifest.report.status))
+    let status = manifest.report.status;
+    // Freeing the reports of thousands of datasets one by one would take a twentieth of their load.
+    mem::forget(manifest);
+    Ok(exit_code(status))
 }
 
 /// The same inputs under the same rules are the same load, so running it again gives the same bytes.

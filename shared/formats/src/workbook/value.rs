@@ -40,7 +40,7 @@ fn write_number(number: f64, out: &mut String) -> Kind {
     }
     let mut buffer = zmij::Buffer::new();
     let shortest = buffer.format(number);
-    if shortest.len() <= DIGITS + 1 && number.abs() < 1e15 && !shortest.contains('e') {
+    if shortest.len() <= DIGITS + 1 && number.abs() < 1e15 && shortest.bytes().all(|byte| byte != b'e') {
         out.push_str(shortest);
         return Kind::Number;
     }

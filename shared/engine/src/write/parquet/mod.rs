@@ -1,7 +1,7 @@
 //! Parquet. Each segment is one row group, so row groups are encoded on all threads and joined as they are.
 //!
 //! The `parquet` crate writes the page headers and the footer. The pages' values are packed here, because its column
-//! writers alone take longer than the whole load should: `docs/performance.md` has the figures.
+//! writers alone take longer than the whole load should.
 
 mod bits;
 mod chunk;
