@@ -125,3 +125,7 @@ def test_one_word_among_numbers_does_not_make_a_row_a_header(work: Workdir, head
 def test_infer_says_what_it_takes_for_a_title(work: Workdir) -> None:
     work.write("in/a", MESSY)
     assert b"# a: 1 line from line 1 would be skipped as a title" in work.call("infer", "in").stdout
+
+
+def test_without_rules_a_header_in_another_encoding_names_the_cause(work: Workdir) -> None:
+    assert work.load("Größe;Menge\nS;1\n".encode("cp1252"), None, code=3).codes == ["bad_encoding"]

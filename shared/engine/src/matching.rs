@@ -328,7 +328,10 @@ impl Search<'_> {
         );
         if outcomes.is_empty() {
             // With no rule set to try, it has not been read at all, and may be empty or unreadable.
-            match self.dataset.heads(&rules.read).map(|mut heads| heads.next().filter(Head::is_empty)) {
+            match self.dataset.heads(&rules.read).map(|mut heads| heads.next()) {
+                Ok(Some(head)) if !head.is_empty() => {
+                    self.error = self.error.or_else(|| head.check_encoding(head.likeliest()).err());
+                }
                 Ok(Some(head)) if let Some(error) = head.emptiness() => self.error = self.error.or(Some(error)),
                 Ok(Some(head)) => self.empty = Some(head.report(None)),
                 Ok(None) => {}
