@@ -14,7 +14,7 @@ use trommel_engine::{
 use trommel_report::Status;
 use trommel_rules::ReadSettings;
 use trommel_transport::Anywhere;
-use trommel_worker::Upload;
+use trommel_worker::{SMALL_UPLOAD, Upload};
 
 use crate::{
     failure::{Failure, Outcome, exit_code},
@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Outcome {
 
 /// Small uploads are read side by side, and large ones each on all threads.
 pub fn draft(uploads: &[Upload], read: &ReadSettings, threads: usize) -> Draft {
-    let is_small = |upload: &Upload| upload.object.size <= 1 << 20;
+    let is_small = |upload: &Upload| upload.object.size <= SMALL_UPLOAD;
     let mut draft = Draft::default();
     for run in uploads.chunk_by(|a, b| is_small(a) && is_small(b)) {
         let (mut run, outer) = (run.iter(), threads.min(run.len()));

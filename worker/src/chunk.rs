@@ -27,6 +27,14 @@ pub struct ChunkResult {
     pub(crate) pieces: Vec<Piece>,
 }
 
+impl ChunkResult {
+    /// For a job that could read nothing of its stretch.
+    pub(crate) fn unread(job: &ChunkJob, error: Error) -> Self {
+        let (Start::At(start) | Start::Near(start)) = job.stretch.start;
+        Self { job: job.clone(), covered: Covered { start, end: start }, counts: Err(error), pieces: Vec::new() }
+    }
+}
+
 impl Worker<'_> {
     pub(crate) fn chunk(&mut self, job: &ChunkJob, scratch: &mut Scratch) -> io::Result<ChunkResult> {
         let known = self.last_plan.take().filter(|(upload, _)| *upload == job.upload);
@@ -34,18 +42,9 @@ impl Worker<'_> {
             Ok(plan) => plan,
             // It opened before, so it has since changed or gone.
             Err(report) => {
-                let (Start::At(start) | Start::Near(start)) = job.stretch.start;
                 let problem = report.and_then(|report| report.problems.into_iter().next());
-                let counts = Err(Error::new(
-                    Code::Unreadable,
-                    problem.map_or("it no longer opens".into(), |problem| problem.message),
-                ));
-                return Ok(ChunkResult {
-                    job: job.clone(),
-                    covered: Covered { start, end: start },
-                    counts,
-                    pieces: Vec::new(),
-                });
+                let cause = problem.map_or("it no longer opens".into(), |problem| problem.message);
+                return Ok(ChunkResult::unread(job, Error::new(Code::Unreadable, cause)));
             }
         };
         let mut sink = Spooled::new(self.program, &self.load.options, scratch);

@@ -23,7 +23,7 @@ pub use chunk::{ChunkJob, ChunkResult};
 pub use listing::{distinct_uploads, is_hidden, stored_uploads};
 pub use load::{Load, Options, Upload};
 pub use local::run_here;
-pub use open::Opened;
+pub use open::{Opened, SMALL_UPLOAD};
 pub use reduce::Manifest;
 pub use scratch::Scratch;
 pub use state::{Job, JobResult, State};

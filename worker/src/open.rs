@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Uploads up to this size are cleaned side by side, each on one thread. Larger ones take all threads in turn.
-const SMALL_UPLOAD: u64 = 1 << 20;
+pub const SMALL_UPLOAD: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Opened {

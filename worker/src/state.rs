@@ -6,8 +6,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use trommel_engine::Covered;
-use trommel_formats::{Error, Start};
+use trommel_formats::Error;
 use trommel_report::{Code, DatasetReport};
 
 use crate::{
@@ -54,16 +53,7 @@ impl Job {
             Self::Open { uploads } if uploads.len() > 1 => JobResult::Scattered(uploads.clone()),
             Self::Open { uploads } => JobResult::Opened(held(uploads.start)),
             Self::Uncut { upload } => JobResult::Uncut(held(*upload)),
-            Self::Chunk(job) => {
-                let (Start::At(start) | Start::Near(start)) = job.stretch.start;
-                let covered = Covered { start, end: start };
-                JobResult::Chunk(Box::new(ChunkResult {
-                    job: job.clone(),
-                    covered,
-                    counts: Err(error),
-                    pieces: Vec::new(),
-                }))
-            }
+            Self::Chunk(job) => JobResult::Chunk(Box::new(ChunkResult::unread(job, error))),
         }
     }
 }

@@ -7,6 +7,11 @@ use trommel_rules::{HeaderLine, ReadSettings, key};
 
 use super::Draft;
 
+/// Whether YAML would refuse the character, or take it for a line's end.
+fn needs_escape(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
 /// Bare if YAML reads it back as the same text, and otherwise as a JSON string.
 fn scalar(text: &str) -> String {
     let is_word =
@@ -15,23 +20,13 @@ fn scalar(text: &str) -> String {
         return text.into();
     }
     let escape = |c: char| {
-        if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') {
-            format!("\\u{:04x}", c as u32)
-        } else {
-            c.into()
-        }
+        if needs_escape(c) { format!("\\u{:04x}", c as u32) } else { c.into() }
     };
     Value::from(text).to_string().chars().map(escape).collect()
 }
 
 fn comment(text: &str) -> String {
-    format!(
-        "# {}",
-        text.replace(
-            |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'),
-            " "
-        )
-    )
+    format!("# {}", text.replace(needs_escape, " "))
 }
 
 fn flow(read: &ReadSettings) -> Option<String> {
