@@ -26,6 +26,21 @@ server() {
             return
         fi
     done
-    echo "Skipping the $suite tests: there is no $program, nor micromamba, mamba or conda to install it." >&2
+    skip "$suite" "there is no $program, nor micromamba, mamba or conda to install it"
+}
+
+# debian PROGRAM PACKAGE SUITE: from PATH, or else with apt-get if this is root.
+debian() {
+    local program=$1 package=$2 suite=$3
+    command -v "$program" >/dev/null && return
+    if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+        apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$package"
+        return
+    fi
+    skip "$suite" "there is no $program; install the package $package"
+}
+
+skip() {
+    echo "Skipping the $1 tests: $2." >&2
     [ "${CI:-}" != true ]
 }

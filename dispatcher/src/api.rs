@@ -15,7 +15,7 @@ use subtle::ConstantTimeEq;
 use tracing::warn;
 use trommel_worker::fleet::LoadId;
 
-use crate::{Desk, Refusal, Retry, Submission};
+use crate::{Desk, Refusal, Retry, Submission, pages};
 
 const BODY_LIMIT: usize = 8 << 20;
 
@@ -28,16 +28,18 @@ pub struct Refused {
 /// Without a token, it answers only programs on this machine.
 pub fn router(desk: Desk, token: Option<String>) -> Router {
     let description = || async { ([(header::CONTENT_TYPE, "application/json")], include_str!("../openapi.json")) };
+    let (desk, token) = (Arc::new(desk), Arc::new(token));
     Router::new()
         .route("/v1/loads", get(list).post(submit))
         .route("/v1/loads/{id}", get(status))
         .route("/v1/loads/{id}/report", get(report))
         .route("/v1/loads/{id}/retry", post(retry))
         .route("/v1/loads/{id}/cancel", post(cancel))
-        .route_layer(from_fn_with_state(Arc::new(token), authorize))
+        .route_layer(from_fn_with_state(token.clone(), authorize))
         .route("/openapi.json", get(description))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
-        .with_state(Arc::new(desk))
+        .with_state(desk.clone())
+        .merge(pages::router(desk, token))
 }
 
 async fn authorize(State(token): State<Arc<Option<String>>>, request: Request, next: Next) -> Response {
@@ -58,11 +60,11 @@ async fn authorize(State(token): State<Arc<Option<String>>>, request: Request, n
     }
 }
 
-fn text(headers: &HeaderMap, name: HeaderName) -> &str {
+pub(crate) fn text(headers: &HeaderMap, name: HeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-fn is_loopback(authority: &str) -> bool {
+pub(crate) fn is_loopback(authority: &str) -> bool {
     authority.parse::<Authority>().is_ok_and(|authority| {
         let host = authority.host().trim_matches(['[', ']']);
         host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())

@@ -8,6 +8,7 @@ mod intake;
 mod janitor;
 mod metrics;
 mod open_load;
+mod pages;
 mod reconciler;
 mod retry;
 mod status;
