@@ -144,7 +144,6 @@ def test_the_main_list_loads_beside_a_named_one(work: Workdir) -> None:
     text = '{"users": [{"id": 1, "n": "a"}, {"id": 2, "n": "b"}], "groups": [{"g": "a", "h": 1}], "more": {"x": 1}}'
     load = work.load(text, None)
     assert (load.rows("a.csv"), load.rows("a_groups.csv")) == (["1,a", "2,b"], ["a,1"])
-    assert b"loaded only if `records` names them: more\n" in work.call("infer", "in").stdout
 
 
 def test_naming_one_of_two_like_lists_loads_that_one(work: Workdir) -> None:
@@ -168,3 +167,28 @@ def test_fields_of_enclosing_records_that_load_nowhere_are_listed(work: Workdir)
 )
 def test_near_misses_are_held_with_their_cause(work: Workdir, text: str, cause: str) -> None:
     assert cause in work.load(text, code=3).dataset["problems"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"bank": "B", "rows": [{"id": 1}, {"id": 2}], "page": {"next": "N"}}',
+        '<doc bank="B"><rows><id>1</id></rows><rows><id>2</id></rows><page><next>N</next></page></doc>',
+    ],
+    ids=["json", "xml"],
+)
+def test_with_no_rules_the_fields_around_a_list_load_too(work: Workdir, text: str) -> None:
+    load = work.load(text, None)
+    assert (load.text("a.csv"), load.text("a_document.csv")) == ("ID\n1\n2\n", "BANK,PAGE_NEXT\nB,N\n")
+
+
+def test_a_document_may_be_larger_than_a_record(work: Workdir) -> None:
+    load = work.load(json.dumps({"rows": [{"id": 1}] * 3000, "next": "N"}), None, "--max-record-bytes", "1024")
+    assert load.rows("a_document.csv") == ["N"] and len(load.rows("a.csv")) == 3000
+
+
+def test_each_list_is_found_by_its_exact_path_and_keeps_its_lines(work: Workdir) -> None:
+    text = '{"a": [{"p": 1}, {"p": 2}],\n"A": [{"q": 3}],\n"x/y": {"z": [\n{"r": 4, "r": 5},\n{"r": 6}]},\n"A": [{"q": 7}]}'
+    load = work.load(text, None)
+    assert [load.rows(f"{name}.csv") for name in ("a", "a_a", "a_a_2")] == [["6"], ["1", "2"], ["3", "7"]]
+    assert load.rejects == [(4, "duplicate_key")]

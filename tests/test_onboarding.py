@@ -33,12 +33,37 @@ def test_cat_picks_a_dataset_by_name(work: Workdir) -> None:
         ("full name\nAda Berg\nBo Cruz\nJo Dahl\n", "FULL_NAME"),
         ("name,city\nAda,Lund\nBo,Cork\n", "NAME,CITY"),
         ("1;2,5;3,5\n2;1,5;4,5\n", "FIELD1,FIELD2,FIELD3"),
+        ("region,2024-01,2024-02\nnorth,5,6\nsouth,7,8\n", "REGION,2024_01,2024_02"),
+        ("region,31.01.2024\nnorth,5.5\nsouth,7.5\n", "REGION,31_01_2024"),
+        ("who,1Q2009,3Q2009\nann,5,6\nwho,1Q2009,3Q2009\nbob,7,8\ncy,1,2\n", "WHO,1Q2009,3Q2009"),
+        ("ann,2024-01-05,2024-02-01\nbob,2024-03-01,2024-03-09\ncy,2024-04-01,2024-05-01\n", "FIELD1,FIELD2,FIELD3"),
+        ("Contents,Oil\nKey,RWTC\nDate,Price\n1986-01-15,22.9\n1986-02-15,15.4\n1986-03-15,12.6\n", "DATE,PRICE"),
+        ("Account:,main\nPeriod:,May\nname,city,team\nAda,Lund,red\nBo,Cork,blue\n", "NAME,CITY,TEAM"),
+        ("name\nSmith, John\nDoe, Jane\nBerg, Ada\n", "NAME"),
     ],
-    ids=range(8),
+    ids=range(15),
 )
 def test_the_most_header_like_row(work: Workdir, text: str, expected: str) -> None:
     assert work.call("cat", "-", input=text.encode()).stdout.decode().splitlines()[0] == expected
     assert work.load(text, None).text("a.csv").splitlines()[0] == expected
+
+
+@pytest.mark.parametrize(
+    "narrow", ["name,email\nann,a\nbob,b\n", "name,email\n", "id,name\n1,ann\n2,bob\n", "7\n"], ids=range(4)
+)
+def test_narrow_rows_above_wider_ones_are_no_titles(work: Workdir, narrow: str) -> None:
+    first = "4" if narrow[0] in "i7" else "cy"
+    text = narrow + f"{first},c@x,admin,x,y\n" + f"{first},d@x,user,x,y\n" * 20
+    work.write("in/a", text)
+    load = work.run()
+    kept = load.text("a.csv").lower() + load.text("rejects.jsonl")
+    assert all(line in kept for line in text.splitlines())
+    assert len(load.rows("a.csv")) == 21
+
+
+def test_infer_says_what_to_set_for_words_under_the_header(work: Workdir) -> None:
+    work.write("a.csv", "depth,heat\nmetres,celsius\n" + "1,2.5\n" * 30)
+    assert b"`skip_after_header`" in work.call("infer", "a.csv").stdout
 
 
 def test_inspect_gives_each_decision_with_its_evidence(work: Workdir) -> None:

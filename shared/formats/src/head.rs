@@ -201,10 +201,11 @@ impl Head {
     fn body_row(&self, choice: Option<HeaderRows>) -> usize {
         let rows = &self.sample().rows;
         let Some(HeaderRows { last: header, .. }) = choice else {
-            // With no header to stand above, a title is a lone cell over rows that are all wider.
+            // With no header to stand above, a title is a lone cell of words over rows that are all wider.
             let may_have_titles = self.keys.is_none() && self.read.header.is_none();
+            let is_title = |row: &usize| matches!(&self.sample().written(*row)[..], [lone] if !heading::is_value(lone));
             let titles =
-                rows.iter().take_while(|row| may_have_titles && (row.filled == 0 || row.cells.len() == 1)).count();
+                (0..rows.len()).take_while(|row| may_have_titles && (rows[*row].filled == 0 || is_title(row))).count();
             return if titles < rows.len() { titles } else { 0 };
         };
         let first_line = rows[header].next.line + self.read.skip_after_header.unwrap_or(0);

@@ -36,6 +36,22 @@ impl Look {
     }
 }
 
+pub(crate) fn is_value(cell: &str) -> bool {
+    Look::of(cell) == Look::Value
+}
+
+/// Whether a value is a day, month or quarter, such as `31/01/24`, `2024-01` or `1Q2009`.
+fn is_period(value: &str) -> bool {
+    let value = value.trim_matches(is_space);
+    let numbers: Vec<&str> =
+        value.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).take(7).collect();
+    let has_year = numbers.iter().any(|digits| digits.len() == 4 && ("1800".."2200").contains(digits));
+    let is_day = numbers.len() == 3 && numbers[1].len() <= 2 && numbers[2].len() != 3;
+    let has_marks = value.contains(['-', '/', 'Q', 'H', 'W', 'M']);
+    value.starts_with(|c: char| c.is_ascii_digit())
+        && (is_day && !value.contains(':') || numbers.len() > 1 && has_year && has_marks)
+}
+
 struct Row<'a> {
     position: usize,
     cells: &'a [String],
@@ -65,6 +81,11 @@ pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
             && is_data(row + 1)
     };
     let data = (start..rows.len()).find(|row| is_data(*row) || is_under_header(*row));
+    if data.is_none_or(|data| data == start)
+        && let Some(top) = narrow_start(&rows, start)
+    {
+        return Some(HeaderRows { first: rows[top].position, last: rows[top].position });
+    }
     let (best, data) = match data {
         // A header may be narrower than its data, or name only some columns.
         Some(data) if data == start => {
@@ -74,7 +95,9 @@ pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
         // Of the rows of words above the data, the fullest names the most columns.
         Some(data) if rows[start..data].iter().filter(|row| table.is_part(row)).count() <= LABEL_ROWS => {
             let rank = |row: &usize| {
-                (rows[*row].cells.len() != table.width && rows[*row].filled != table.filled, Reverse(rows[*row].filled))
+                let row = &rows[*row];
+                let is_misfit = row.cells.len() != table.width && row.filled != table.filled;
+                (is_misfit, Reverse(row.filled), !row.names_dates_of(&rows[data]))
             };
             ((start..data).min_by_key(rank)?, data)
         }
@@ -86,6 +109,19 @@ pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
     };
     let (first, last) = stack(&rows[..data], best);
     Some(HeaderRows { first: rows[first].position, last: rows[last].position })
+}
+
+/// The header of a table whose first rows are narrower than the one at `start`, if those are no block of remarks.
+fn narrow_start(rows: &[Row<'_>], start: usize) -> Option<usize> {
+    let width = rows[start.checked_sub(1)?].cells.len();
+    let is_in_run = |row: &usize| {
+        let Row { position, cells, filled, .. } = rows[*row];
+        position + 1 == rows[row + 1].position && cells.len() == width && filled > 1
+    };
+    let top = (0..start).rev().take_while(is_in_run).last().filter(|_| width < rows[start].cells.len())?;
+    let is_remark = rows[top].cells[0].starts_with('#') || rows[top].cells[0].trim_end().ends_with(':');
+    let has_rows = start - top > 1 || rows[start].is_like(&rows[start + 1..]);
+    (has_rows && !is_remark && !rows[top].looks.contains(&Look::Value)).then_some(top)
 }
 
 /// Takes in the neighbours of a row of labels that leaves columns unnamed or named alike, if they tell those apart.
@@ -143,6 +179,32 @@ impl<'a> Row<'a> {
         Self { position, cells, looks, filled, extent }
     }
 
+    /// Whether, in a table of words, it has what no heading has: an address, or a cell that its column repeats.
+    fn is_like(&self, below: &[Self]) -> bool {
+        let others = || below.iter().filter(|row| row.cells != self.cells);
+        let recurs = |column: usize| others().any(|row| row.cells.get(column) == Some(&self.cells[column]));
+        (0..self.cells.len())
+            .filter(|column| self.looks[*column] == Look::Words)
+            .any(|column| self.cells[column].find('@').is_some_and(|at| at > 0) || recurs(column))
+    }
+
+    /// Whether it calls a column of dates so.
+    fn names_dates_of(&self, data: &Self) -> bool {
+        let says_date = |cell: &str| ["date", "datum", "time"].iter().any(|word| cell.to_lowercase().contains(word));
+        self.cells.iter().zip(data.cells).any(|(label, value)| is_period(value) && says_date(label))
+    }
+
+    /// Whether most of its values are periods, each over a column that mostly holds other values.
+    fn has_periods_over(&self, below: &[Self]) -> bool {
+        let heads = |column: &usize| {
+            let values = below.iter().filter(|row| row.looks.get(*column) == Some(&Look::Value));
+            let periods = values.clone().filter(|row| is_period(&row.cells[*column])).count();
+            is_period(&self.cells[*column]) && 2 * periods < values.count()
+        };
+        let values = (0..self.cells.len()).filter(|column| self.looks[*column] == Look::Value);
+        2 * values.clone().filter(heads).count() > values.count()
+    }
+
     /// Whether its numbers are a run of years.
     fn counts_up(&self) -> bool {
         let values = self.cells.iter().zip(&self.looks).filter(|(_, look)| **look == Look::Value);
@@ -196,7 +258,7 @@ impl Table {
         if values == 0 || words > values {
             return false;
         }
-        if row.counts_up() && !below.first().is_some_and(Row::counts_up) {
+        if row.counts_up() && !below.first().is_some_and(Row::counts_up) || row.has_periods_over(below) {
             return false;
         }
         // Words over a column that has nothing else but values are a heading, whatever stands beside them.

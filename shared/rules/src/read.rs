@@ -92,6 +92,8 @@ read_settings! {
 }
 
 impl ReadSettings {
+    /// The value of `records` that selects a nested document's own fields, around its lists.
+    pub const WRAPPER: &str = "$";
     /// Cells are addressed with 30 bits, and a record may be copied a few times over while it is cleaned.
     const RECORD_CEILING: usize = 128 << 20;
 

@@ -34,10 +34,9 @@ pub(super) struct Surveyed {
     pub is_headerless: bool,
     pub names: Vec<String>,
     is_semicolon: bool,
+    under_header: Option<u64>,
     profiles: Vec<Profile>,
     rejects: BTreeMap<Reason, Occurrences>,
-    /// The paths in a nested document that no dataset holds.
-    left_out: Vec<String>,
     /// The lines above the header that would be skipped.
     titles: Vec<u64>,
 }
@@ -81,7 +80,6 @@ fn survey_dataset(
 ) -> Result<Vec<Surveyed>, Error> {
     let path = join(source, &dataset.name);
     let selections = Unruled::selections(dataset, read)?;
-    let further: HashSet<&String> = selections.iter().flatten().collect();
     let one = |records: &Option<String>| {
         let Unruled { head, choice, header, layout, records, .. } = Unruled::open(dataset, read, records.as_ref())?;
         let mut profiles = vec![Profile::default(); layout.width];
@@ -98,17 +96,15 @@ fn survey_dataset(
         let is_padding =
             |column: &usize| choice.is_some() && *column >= header.named_width().max(1) && profiles[*column].is_empty();
         let width = layout.width - (0..layout.width).rev().take_while(is_padding).count();
-        let left_out = head.left_out().iter().map(|(_, path)| path);
         let surveyed = Surveyed {
             titles: layout.preamble.titles.iter().map(|(line, _)| *line).collect(),
-            left_out: left_out.filter(|path| records.is_none() && !further.contains(path)).cloned().collect(),
-            stem: [stem(&path), records.as_deref().and_then(|records| records.rsplit('/').next()).unwrap_or_default()]
-                .join("_"),
+            stem: [stem(&path), records.as_deref().map_or("", last_step)].join("_"),
             path: path.clone(),
             records,
             is_headerless: header.written().is_empty(),
             names: header.names()[..width].to_vec(),
             is_semicolon: report.delimiter.is_some_and(|delimiter| delimiter.starts_with(';')),
+            under_header: (choice.is_some() && read.header.is_none()).then_some(layout.body.line),
             profiles,
             rejects: tally.rejects,
         };
@@ -121,6 +117,10 @@ fn survey_dataset(
         }
         found => found,
     }
+}
+
+fn last_step(records: &str) -> &str {
+    if records == ReadSettings::WRAPPER { "document" } else { records.rsplit('/').next().unwrap_or(records) }
 }
 
 /// `sales` of `in/sales.csv.gz`.
@@ -169,13 +169,6 @@ impl Draft {
                     format!(
                         "{path}: {lines} from line {first} would be skipped as a title; if that is wrong, set `header`"
                     ),
-                ));
-            }
-            if !dataset.left_out.is_empty() {
-                let (path, paths) = (&dataset.path, dataset.left_out[..dataset.left_out.len().min(10)].join(", "));
-                warnings.push((
-                    Status::Ok,
-                    format!("{path}: outside its records, and loaded only if `records` names them: {paths}"),
                 ));
             }
             warnings.extend(dataset.rejects.iter().map(|(reason, Occurrences { count: records, first_line })| {
@@ -237,6 +230,7 @@ impl DraftTable {
                 source: &dataset.path,
                 profiles: self.names().iter().map(|name| by_name[name]).collect(),
                 is_semicolon: dataset.is_semicolon,
+                under_header: dataset.under_header,
             }
         });
         judge(self.names().len(), &evidence.collect::<Vec<_>>())

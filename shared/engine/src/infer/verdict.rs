@@ -22,6 +22,8 @@ pub(super) struct Evidence<'a> {
     pub source: &'a str,
     pub profiles: Vec<&'a Profile>,
     pub is_semicolon: bool,
+    /// The line under a header that nothing declared.
+    pub under_header: Option<u64>,
 }
 
 const FAMILIES: [(ColumnType, &[Class]); 6] = [
@@ -43,7 +45,7 @@ pub fn first_types(unruled: &Unruled, read: &ReadSettings) -> Vec<ColumnType> {
         Profiler::new(width, read).add(profile, &mut text, rows.iter().map(|row| (0, row[column])));
     }
     let is_semicolon = unruled.head.report(None).delimiter.is_some_and(|delimiter| delimiter.starts_with(';'));
-    judge(width, &[Evidence { source: "", profiles: profiles.iter().collect(), is_semicolon }])
+    judge(width, &[Evidence { source: "", profiles: profiles.iter().collect(), is_semicolon, under_header: None }])
         .into_iter()
         .map(|verdict| verdict.kind)
         .collect()
@@ -73,16 +75,20 @@ fn by_classes(column: usize, datasets: &[Evidence<'_>]) -> Verdict {
     let first_misfit = datasets.iter().find_map(|dataset| {
         let others = Class::ALL.iter().filter(|class| !classes.contains(class));
         Some((
-            dataset.source,
+            dataset,
             others
                 .filter_map(|class| dataset.profiles[column].firsts[*class as usize].as_deref())
                 .min_by_key(|sample| sample.line)?,
         ))
     });
     let note = first_misfit.filter(|_| misfits <= (filled / 10).max(1) && misfits < filled - misfits).map(
-        |(source, Sample { line, value })| {
+        |(Evidence { source, under_header, .. }, Sample { line, value })| {
+            let advice = match *under_header == Some(*line) {
+                true => "; if that line is the header, set `header`, or if it holds units, `skip_after_header`",
+                false => "",
+            };
             format!(
-                "{kind} but for {} of {}, such as {value:?} at line {line} of {source}",
+                "{kind} but for {} of {}, such as {value:?} at line {line} of {source}{advice}",
                 count(misfits, ""),
                 count(filled, "value")
             )

@@ -242,6 +242,7 @@ impl Trial {
                         && !steady_rows().all(|fields| cuts(fields, is_time_or_url))
                 }
                 [b','] if width == 2 && titles > 0 && steady_rows().all(|fields| cuts(fields, is_decimal)) => false,
+                [b',', ..] if width == 2 && titles == 1 && self.is_list_of_names(bytes) => false,
                 _ => {
                     2 * split > rows
                         || titles == 0 && 2 * split == rows
@@ -251,6 +252,17 @@ impl Trial {
             };
         let prior = if matches!(self.dialect.delimiter[..], [b':' | b' ']) { 0.8 } else { 1.0 };
         Score { value: value * prior, is_plausible, quoted_fields, broken_rows, rows }
+    }
+
+    /// Whether every row but the first reads as `Smith, John` does, right under it.
+    fn is_list_of_names(&self, bytes: &[u8]) -> bool {
+        let is_capitalised =
+            |text: &str| text.starts_with(char::is_uppercase) && !text.contains(|c: char| c.is_ascii_digit());
+        let is_name = |record: &TriedRecord| {
+            let row = String::from_utf8_lossy(&bytes[record.span.clone()]);
+            record.skipped_before == 0 && row.contains(", ") && row.split(", ").all(is_capitalised)
+        };
+        self.records.iter().skip(1).all(is_name)
     }
 
     /// Less than 1 if its cells show signs of another dialect.

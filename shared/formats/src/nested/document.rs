@@ -5,7 +5,7 @@ use std::sync::Arc;
 use trommel_report::ReadReport;
 use trommel_rules::{Format, ReadSettings};
 
-use super::{Flattener, Survey, View, Visitor, json, json_lines, shape::Shape, view, xml};
+use super::{Flattener, Survey, View, excerpt, json, json_lines, shape::Shape, view, xml};
 use crate::{
     Batch, Content, Error, Head, Look, Position,
     blocks::Parcel,
@@ -26,6 +26,8 @@ pub(crate) struct Document {
     shape: Arc<Shape>,
     /// Whether the shape is that of the whole document.
     is_complete: bool,
+    /// Whether records beyond the part that was surveyed are wanted too.
+    reads_on: bool,
     /// Of the first line of JSON Lines.
     start: Position,
 }
@@ -41,11 +43,12 @@ impl Document {
         let mut first = Vec::new();
         fill(&mut text.open(0)?, &mut first, 64)?;
         let is_list = format == Format::Jsonl || format == Format::Json && first.trim_ascii_start().starts_with(b"[");
-        let budget = if look == Look::Glance || look == Look::Usual && is_list { 256 << 10 } else { usize::MAX };
+        let budget = if look == Look::Glance || look == Look::Usual && is_list { 256 << 10 } else { u64::MAX };
         let mut survey = Survey::new(read, budget);
         let (start, outcome) = match format {
             Format::Jsonl => json_lines::survey(&text, read, &mut survey),
-            _ => (Position::default(), walk(format, &text, read, &mut survey)),
+            Format::Xml => (Position::default(), xml::walk(text.open(0)?, read, &mut survey)),
+            _ => (Position::default(), json::walk(text.open(0)?, 1, read, &mut survey)),
         };
         let is_complete =
             outcome.map(|()| true).or_else(|error| if error.is_enough() { Ok(false) } else { Err(error) })?;
@@ -58,11 +61,18 @@ impl Document {
                 "it is a web page; if it holds a table, open it in a spreadsheet and save that",
             ));
         }
-        Ok(Self { format, source: Source::Text(text), shape, is_complete, start })
+        Ok(Self {
+            format,
+            source: Source::Text(text),
+            shape,
+            is_complete,
+            reads_on: !is_complete && look != Look::Glance,
+            start,
+        })
     }
 
     pub fn columnar(table: columnar::Table, read: &ReadSettings) -> Result<Self, Error> {
-        let mut survey = Survey::new(read, usize::MAX);
+        let mut survey = Survey::new(read, u64::MAX);
         table.describe(read, &mut survey)?;
         let (format, shape) = (table.format, Arc::new(survey.finish()));
         Ok(Self {
@@ -70,6 +80,7 @@ impl Document {
             source: Source::Columnar(Arc::new(table)),
             shape,
             is_complete: true,
+            reads_on: false,
             start: Position::default(),
         })
     }
@@ -85,7 +96,7 @@ impl Document {
     pub fn heads(self: Arc<Self>, read: &ReadSettings) -> Heads {
         let (views, read) = (View::candidates(&self.shape, read.records.as_deref()), read.clone());
         Box::new(views.into_iter().map(move |(record, enclosing)| {
-            let view = Arc::new(View::new(self.shape.clone(), record, enclosing));
+            let view = Arc::new(View::new(self.shape.clone(), record, enclosing, read.records.as_deref()));
             let keys = Keys { start: self.start, ..view.keys() };
             let encoding = if let Source::Text(text) = &self.source { Some(text.name()) } else { None };
             let records = Some(keys.path.clone()).filter(|path| !path.is_empty());
@@ -109,14 +120,14 @@ impl Document {
                 Records::Lined(Box::new(Lined { view: Some(view), ..lined }))
             }
             Source::Text(text) => {
-                let text = text.clone();
+                let (text, end) = (text.clone(), view.end().filter(|_| !self.reads_on).unwrap_or(u64::MAX));
                 Records::Decoded(Arc::new(move || {
                     let (text, view, read) = (text.clone(), view.clone(), read.clone());
                     Ok(Parcel::all(produce(move |emit| {
                         let mut flush =
                             |batch: &mut Batch| emit(std::mem::replace(batch, Batch::new(view.names.len())));
                         let mut flattener = Flattener::new(&view, &read, Some(&mut flush));
-                        walk(format, &text, &read, &mut flattener)?;
+                        excerpt::walk(format, &text, &read, (&view, end), &mut flattener)?;
                         let last = flattener.batch;
                         emit(last)
                     })))
@@ -127,13 +138,5 @@ impl Document {
                 Records::Decoded(Arc::new(move || table.parcels(&view, &read)))
             }
         }
-    }
-}
-
-fn walk(format: Format, text: &Decoded, read: &ReadSettings, visitor: &mut impl Visitor) -> Result<(), Error> {
-    if format == Format::Xml {
-        xml::walk(text.open(0)?, read, visitor)
-    } else {
-        json::walk(text.open(0)?, read, visitor)
     }
 }

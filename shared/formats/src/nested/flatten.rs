@@ -173,7 +173,7 @@ impl Visitor for Flattener<'_> {
 
     #[inline]
     fn source(&mut self, text: &[u8]) -> Result<(), Error> {
-        let Some(raw) = &mut self.raw else { return Ok(()) };
+        let Some(raw) = self.raw.as_mut().filter(|_| !self.view.is_wrapper) else { return Ok(()) };
         raw.extend_from_slice(text);
         if raw.len() > self.record_limit {
             Err(Error::record_too_long(self.record_limit).at(self.line))

@@ -38,9 +38,14 @@ pub(crate) fn starts_as_json(text: &[u8]) -> bool {
     }
 }
 
-/// Reads a whole document as a stream.
-pub(super) fn walk(mut reader: Reader, read: &ReadSettings, visitor: &mut impl Visitor) -> Result<(), Error> {
-    let (mut walker, mut buffer, mut is_all) = (Walker::new(read, Stance::Member, 1), Vec::new(), false);
+/// Reads a whole document as a stream, which starts on `line`.
+pub(super) fn walk(
+    mut reader: Reader,
+    line: u64,
+    read: &ReadSettings,
+    visitor: &mut impl Visitor,
+) -> Result<(), Error> {
+    let (mut walker, mut buffer, mut is_all) = (Walker::new(read, Stance::Member, line), Vec::new(), false);
     loop {
         let (consumed, is_over) = walker.feed(&buffer, is_all, visitor)?;
         if is_over {

@@ -5,6 +5,7 @@
 //! [`Flattener`], fills batches by it.
 
 mod document;
+mod excerpt;
 mod flatten;
 mod json;
 mod json_lines;

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use trommel_rules::ReadSettings;
 
 use super::{Scalar, Stance, Visitor};
-use crate::Error;
+use crate::{Error, Position};
 
 /// Node 0 stands above the document's root. Nodes are numbered as they first appear.
 #[derive(Debug)]
@@ -23,6 +23,10 @@ pub(crate) struct Node {
     pub has_empty_list: bool,
     /// The number of elements at or under it.
     pub weight: u64,
+    /// Where it first stands, if that is in a JSON list.
+    pub first_item: Option<Position>,
+    /// How much of the source had gone by when it last ended.
+    pub end: u64,
     /// The children's places in `children`: elements, then attributes.
     places: [HashMap<String, usize>; 2],
 }
@@ -75,6 +79,16 @@ impl Shape {
     pub fn path(&self, node: usize) -> String {
         self.names(0, node).join("/")
     }
+
+    /// The element with this [`path`](Self::path). A key may itself hold a `/`.
+    pub fn exactly_at(&self, path: &str) -> Option<usize> {
+        fn below(nodes: &[Node], node: usize, path: &str) -> Option<usize> {
+            let child = |name: &str| nodes[node].places[0].get(name).map(|place| nodes[node].children[*place]);
+            let deeper = |(at, _): (usize, &str)| below(nodes, child(&path[..at])?, &path[at + 1..]);
+            child(path).or_else(|| path.match_indices('/').find_map(deeper))
+        }
+        below(&self.nodes, usize::from(self.nodes[1].name.is_empty()), path).filter(|_| !path.is_empty())
+    }
 }
 
 /// Learns a shape.
@@ -86,14 +100,15 @@ pub(crate) struct Survey<'a> {
     entered: u64,
     /// For each node, the number of the element that it last stood in.
     last_seen_in: Vec<u64>,
-    /// How many more bytes of the document to look at.
-    budget: usize,
+    /// How much of the source has gone by, and how much may.
+    offset: u64,
+    budget: u64,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(read: &'a ReadSettings, budget: usize) -> Self {
+    pub fn new(read: &'a ReadSettings, budget: u64) -> Self {
         let shape = Shape { nodes: vec![Node::default()] };
-        Self { shape, read, stack: vec![(Open::default(), 1)], entered: 1, last_seen_in: vec![0], budget }
+        Self { shape, read, stack: vec![(Open::default(), 1)], entered: 1, last_seen_in: vec![0], offset: 0, budget }
     }
 
     pub fn finish(mut self) -> Shape {
@@ -105,7 +120,9 @@ impl<'a> Survey<'a> {
         self.shape
     }
 
-    fn add(&mut self, parent: usize, name: &str, is_attribute: bool) -> Result<usize, Error> {
+    fn add(&mut self, parent: usize, name: &str, stance: Stance, line: u64) -> Result<usize, Error> {
+        let is_attribute = stance == Stance::Attribute;
+        let first_item = (stance == Stance::Item).then_some(Position { offset: self.offset, line });
         let nodes = &mut self.shape.nodes;
         // Objects and further datasets take nodes too, so the count of columns itself is checked later.
         if nodes.len() > self.read.column_limit().saturating_mul(4) {
@@ -114,20 +131,20 @@ impl<'a> Survey<'a> {
         let (node, place) = (nodes.len(), nodes[parent].children.len());
         nodes[parent].children.push(node);
         nodes[parent].places[usize::from(is_attribute)].insert(name.to_owned(), place);
-        nodes.push(Node { name: name.to_owned(), parent, is_attribute, ..Node::default() });
+        nodes.push(Node { name: name.to_owned(), parent, is_attribute, first_item, ..Node::default() });
         self.last_seen_in.push(0);
         Ok(node)
     }
 }
 
 impl Visitor for Survey<'_> {
-    fn enter(&mut self, name: &str, stance: Stance, _: u64) -> Result<(), Error> {
+    fn enter(&mut self, name: &str, stance: Stance, line: u64) -> Result<(), Error> {
         let top = self.stack.len() - 1;
         let (parent, parent_number) = &mut self.stack[top];
         let (parent_node, parent_number) = (parent.node, *parent_number);
         let node = match self.shape.child(parent, name, stance) {
             Some(node) => node,
-            None => self.add(parent_node, name, stance == Stance::Attribute)?,
+            None => self.add(parent_node, name, stance, line)?,
         };
         let is_again = std::mem::replace(&mut self.last_seen_in[node], parent_number) == parent_number;
         self.shape.nodes[node].repeats |= stance == Stance::Item || stance == Stance::Child && is_again;
@@ -145,12 +162,14 @@ impl Visitor for Survey<'_> {
     }
 
     fn leave(&mut self) -> Result<(), Error> {
-        self.stack.pop();
+        if let Some((open, _)) = self.stack.pop() {
+            self.shape.nodes[open.node].end = self.offset;
+        }
         Ok(())
     }
 
     fn source(&mut self, text: &[u8]) -> Result<(), Error> {
-        self.budget = self.budget.checked_sub(text.len()).ok_or_else(Error::enough)?;
-        Ok(())
+        self.offset += text.len() as u64;
+        if self.offset > self.budget { Err(Error::enough()) } else { Ok(()) }
     }
 }

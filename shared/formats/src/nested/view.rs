@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use trommel_rules::ReadSettings;
+
 use super::shape::Shape;
 use crate::head::Keys;
 
@@ -26,6 +28,8 @@ pub(crate) struct View {
     /// For each node.
     pub(super) roles: Vec<Role>,
     pub(super) own_width: usize,
+    /// Whether the one record is the document around the main records. It has no text of its own, and no size limit.
+    pub(super) is_wrapper: bool,
     pub names: Vec<String>,
 }
 
@@ -62,9 +66,10 @@ impl View {
         views
     }
 
-    pub fn new(shape: Arc<Shape>, record: usize, enclosing: Option<usize>) -> Self {
+    pub fn new(shape: Arc<Shape>, record: usize, enclosing: Option<usize>, records: Option<&str>) -> Self {
         let mut view = Self {
             roles: vec![Role::Outside; shape.nodes.len()],
+            is_wrapper: records == Some(ReadSettings::WRAPPER) && main(&shape) != Some(record),
             shape,
             record,
             enclosing,
@@ -97,6 +102,17 @@ impl View {
         }
     }
 
+    /// How much of the source holds all that the survey saw of it, unless that is not even one record.
+    pub(super) fn end(&self) -> Option<u64> {
+        let nodes = &self.shape.nodes;
+        let columns = nodes.iter().zip(&self.roles).filter(|(_, role)| matches!(role, Role::Column(_)));
+        match self.is_wrapper {
+            true => columns.map(|(node, _)| node.end).max(),
+            false => Some(nodes[self.enclosing.unwrap_or(self.record)].end),
+        }
+        .filter(|end| *end > 0)
+    }
+
     pub fn keys(&self) -> Keys {
         let (shape, top) = (&*self.shape, self.enclosing.unwrap_or(self.record));
         let is_main = main(shape) == Some(self.record);
@@ -126,7 +142,7 @@ impl View {
             of_parent: self.names.len() - self.own_width,
             left_out,
             is_main,
-            path: shape.path(self.record),
+            path: if self.is_wrapper { ReadSettings::WRAPPER.into() } else { shape.path(self.record) },
             ..Keys::default()
         }
     }
@@ -153,17 +169,23 @@ pub(super) fn main(shape: &Shape) -> Option<usize> {
     })
 }
 
-/// The paths of every list but the main one.
+/// The paths of every list but the main one and, if it has values that none of those hold, of the document itself.
 pub(super) fn further(shape: &Shape) -> Vec<String> {
-    let main = main(shape);
-    (1..shape.nodes.len())
-        .filter(|node| shape.nodes[*node].repeats && Some(*node) != main)
+    let (nodes, main) = (&shape.nodes, main(shape));
+    let is_record = |node: usize| nodes[node].repeats || Some(node) == main;
+    let is_loose = |node: usize| nodes[node].has_value && !is_record(node) && !shape.ancestors(node).any(is_record);
+    let lists = (1..nodes.len()).filter(|node| nodes[*node].repeats && Some(*node) != main);
+    lists
         .map(|node| shape.path(node))
+        .chain((1..nodes.len()).any(is_loose).then(|| ReadSettings::WRAPPER.into()))
         .collect()
 }
 
 /// The node whose path is, or ends in, `path`: `orders/item`, `$.orders[*].item` or just `item`.
 fn find(shape: &Shape, path: &str) -> Option<usize> {
+    if let Some(node) = shape.exactly_at(path).filter(|_| path != ReadSettings::WRAPPER) {
+        return Some(node);
+    }
     let steps = |separators: &[char]| -> Vec<&str> {
         let steps = path.split(separators).map(|step| step.trim_end_matches("[*]").trim_end_matches("[]"));
         steps.filter(|step| !matches!(*step, "" | "$" | "." | "*")).collect()
