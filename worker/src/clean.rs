@@ -29,14 +29,15 @@ impl Worker<'_> {
         sink: &mut S,
     ) -> Result<(Covered, Result<Counts, Error>), S::Error> {
         let options = &self.load.options;
-        let schema = Some(&self.program.schemas[plan.account.table]).filter(|_| !options.dry_run);
+        let schema = &self.program.schemas[plan.account.table];
+        let block_size = options.grain().min(schema.block_size() as u64) as usize;
+        let schema = Some(schema).filter(|_| !options.dry_run);
         let cleaning = Cleaning::<S> { plan, readings, schema, sink: PhantomData };
         let mut sum = plan.no_counts();
-        let (covered, error) =
-            stretch.read(&plan.layout, options.block_size(), threads, &cleaning, |(written, counts)| {
-                sum.merge(&counts, 0);
-                sink.write(written)
-            })?;
+        let (covered, error) = stretch.read(&plan.layout, block_size, threads, &cleaning, |(written, counts)| {
+            sum.merge(&counts, 0);
+            sink.write(written)
+        })?;
         Ok((covered, error.map_or(Ok(sum), Err)))
     }
 }

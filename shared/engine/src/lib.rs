@@ -5,6 +5,7 @@
 //! dataset into [`Cleaned`] blocks.
 
 mod account;
+mod canvass;
 mod cleaner;
 mod coercer;
 mod filter;

@@ -32,6 +32,7 @@ pub struct Plan<'a> {
     pub account: Account,
     /// The reading that the first rows suggest.
     pub guess: Vec<Reading>,
+    pub(crate) first_votes: Vec<Votes>,
     pub(crate) coercers: &'a [Coercer],
     pub(crate) sources: Vec<Source<'a>>,
     /// Each with the field that it tests, unless it tests a column.
@@ -127,7 +128,8 @@ impl<'a> Plan<'a> {
         let is_beyond = |field: &usize| choice.is_some() && (header.named_width()..own_width).contains(field);
         Ok(Self {
             layout,
-            guess: election.settle(&votes),
+            guess: election.guess(&votes),
+            first_votes: votes,
             account: Account::open(&program.rules, source, dataset, found, &read_elsewhere, election),
             coercers,
             sources,

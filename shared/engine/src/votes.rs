@@ -209,6 +209,26 @@ impl Election {
         columns.map(reading).collect()
     }
 
+    /// As `settle`, for the votes of the first rows. Any side is a better guess than none, which would log every value.
+    pub(crate) fn guess(&self, votes: &[Votes]) -> Vec<Reading> {
+        let hopeful = |(reading, votes): (Reading, &Votes)| {
+            let side = |slot: usize| reading.sides[slot].or((votes.doubts != [false; 2]).then_some(Side::First));
+            Reading { sides: [side(0), side(1)], ..reading }
+        };
+        self.settle(votes).into_iter().zip(votes).map(hopeful).collect()
+    }
+
+    /// The questions on which a value waits, and nobody has voted.
+    pub(crate) fn open_questions(&self, votes: &[Votes]) -> Vec<Question> {
+        let waits = |((franchise, votes), counts): &((&Franchise, &Votes), [u64; 2])| {
+            *counts == [0, 0] && (0..2).any(|slot| votes.doubts[slot] && franchise.assumed[slot].is_none())
+        };
+        let waiting = self.0.iter().zip(votes).zip(self.counts(votes)).filter(waits);
+        let mut questions: Vec<Question> = waiting.filter_map(|((franchise, _), _)| franchise.question).collect();
+        questions.dedup();
+        questions
+    }
+
     /// The columns in which a value was read by assumption, with what was assumed.
     pub(crate) fn assumptions(&self, votes: &[Votes]) -> Vec<(usize, Question, Side)> {
         let columns = self.0.iter().zip(votes).zip(self.counts(votes)).enumerate();

@@ -46,11 +46,15 @@ const SENTENCE_WORDS: usize = 6;
 
 /// Whether a cell is just a label such as `Total:`.
 pub fn is_totals_label(cell: &str) -> bool {
+    if cell.as_bytes().first_chunk::<3>().is_none_or(|start| start.iter().any(u8::is_ascii_digit)) {
+        return false;
+    }
     let label = cell.trim_matches(|c| is_space(c) || c == ':' || c == '*');
-    label.len() <= 16
-        && TOTALS_LABELS
-            .iter()
-            .any(|known| known.len() == label.len() && label.chars().flat_map(char::to_lowercase).eq(known.chars()))
+    let is_same = |known: &str| match label.is_ascii() {
+        true => label.eq_ignore_ascii_case(known),
+        false => label.chars().flat_map(char::to_lowercase).eq(known.chars()),
+    };
+    TOTALS_LABELS.iter().any(|known| known.len() == label.len() && is_same(known))
 }
 
 /// What becomes of a totals row, unless it is loaded.

@@ -5,7 +5,7 @@ use std::{io::Read, sync::Arc};
 use crate::{
     Content, Error, Position, Start,
     content::{Reader, fill},
-    delimited::{Tail, guess_start},
+    delimited::{Tail, guess_next_start, guess_start},
     lined::Lined,
     lines,
 };
@@ -30,6 +30,7 @@ pub(crate) struct Cutter<'a> {
 impl<'a> Cutter<'a> {
     /// Room after a block's bytes for the cells that get rewritten.
     const SLACK: usize = 64 << 10;
+    const LOOKAHEAD: usize = Tail::WINDOW + 4096;
 
     pub fn new(layout: &'a Lined, start: Start) -> Result<Self, Error> {
         let (Start::At(mut next) | Start::Near(mut next)) = start;
@@ -92,9 +93,10 @@ impl<'a> Cutter<'a> {
         Ok(self.hand_out(bytes, cut))
     }
 
-    fn cut(&mut self, size: usize, may_take_rest: bool) -> Result<TextBlock, Error> {
+    /// `is_at_record` says that a record is taken to start at `self.next`.
+    fn cut(&mut self, size: usize, is_at_record: bool) -> Result<TextBlock, Error> {
         let layout = self.layout;
-        let mut lookahead = Tail::WINDOW + 4096;
+        let mut lookahead = Self::LOOKAHEAD;
         let left = layout.content.length().map_or(usize::MAX, |size| size.saturating_sub(self.next.offset) as usize);
         let mut bytes = Vec::with_capacity((size + lookahead).min(left) + Self::SLACK.min(left));
         bytes.append(&mut self.pending);
@@ -104,10 +106,15 @@ impl<'a> Cutter<'a> {
                 strip_end_of_file_mark(&mut bytes);
                 self.tail.get_or_insert_with(|| Arc::new(Tail::read(layout, &bytes, self.next.offset)));
             }
-            if self.has_ended && (bytes.len() <= size || may_take_rest && size > lookahead) {
+            if self.has_ended && (bytes.len() <= size || is_at_record && size > Self::LOOKAHEAD) {
                 break bytes.len();
             }
-            let guess = guess_start(&layout.dialect, &layout.widths(), &bytes, size - 1);
+            // Past the limit, a quote that is still open was a stray one.
+            let is_past_limit = lookahead > layout.dialect.record_limit + 2 * Tail::WINDOW;
+            let guess = match is_at_record && !is_past_limit && !self.has_ended {
+                true => guess_next_start(&layout.dialect, &layout.widths(), &bytes, size - 1),
+                false => guess_start(&layout.dialect, &layout.widths(), &bytes, size - 1),
+            };
             if self.has_ended {
                 break guess.unwrap_or(bytes.len());
             }
@@ -115,7 +122,7 @@ impl<'a> Cutter<'a> {
             match guess {
                 Some(guess) if guess <= kept_from => break guess,
                 // The scanner will refuse this line.
-                None if lookahead > layout.dialect.record_limit + 2 * Tail::WINDOW => break bytes.len() - Tail::WINDOW,
+                None if is_past_limit => break bytes.len() - Tail::WINDOW,
                 _ => lookahead *= 2,
             }
         };

@@ -86,6 +86,23 @@ pub fn is_space(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\n' | '\r' | '\u{a0}' | '\u{202f}')
 }
 
+/// Cells are mostly short and ASCII, and for those the standard check costs more than parsing them.
+#[inline]
+#[allow(unsafe_code)]
+pub fn checked_str(bytes: &[u8]) -> Option<&str> {
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        Some(unsafe { str::from_utf8_unchecked(bytes) })
+    } else {
+        simdutf8::basic::from_utf8(bytes).ok()
+    }
+}
+
+#[inline(never)]
+fn undoubled(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains('"') { text.replace("\"\"", "\"").into() } else { text }
+}
+
 /// A block's bytes, followed by whatever cells had to be rewritten.
 #[derive(Clone, Debug, Default)]
 pub struct Text(pub Vec<u8>);
@@ -97,10 +114,11 @@ impl Text {
         &self.0[cell.start()..cell.end()]
     }
 
+    #[inline]
     pub fn str(&self, cell: Cell) -> Cow<'_, str> {
         let bytes = self.bytes(cell);
-        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-        if cell.kind() == Kind::Escaped { text.replace("\"\"", "\"").into() } else { text }
+        let text = checked_str(bytes).map_or_else(|| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        if cell.kind() == Kind::Escaped { undoubled(text) } else { text }
     }
 
     /// `N` bytes from `start` on, whether or not they belong to one cell: a fixed length is quick to check or copy.

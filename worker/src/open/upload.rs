@@ -122,7 +122,7 @@ impl Worker<'_> {
         threads: usize,
         sink: &mut S,
     ) -> Result<Result<Counts, Error>, S::Error> {
-        let (mark, mut readings) = (sink.mark(), plan.guess.clone());
+        let (mark, mut readings) = (sink.mark(), plan.canvass(threads));
         loop {
             let mut counts = self.clean_preamble(plan, sink)?;
             match self.clean(plan, Stretch::whole(&plan.layout), &readings, threads, sink)?.1 {

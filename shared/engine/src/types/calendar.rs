@@ -68,20 +68,27 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a word, in any case.
+    #[inline(always)]
     fn take(&mut self, word: &str) -> bool {
         let split = self.0.split_at_checked(word.len()).filter(|(start, _)| start.eq_ignore_ascii_case(word));
         split.map(|(_, rest)| self.0 = rest).is_some()
     }
 
+    #[inline(always)]
     fn spaces(&mut self) -> bool {
         let before = self.0.len();
-        self.0 = self.0.trim_start_matches(is_space);
+        self.0 = self.0.strip_prefix(' ').unwrap_or(self.0);
+        if self.0.bytes().next().is_some_and(|next| !next.is_ascii_graphic()) {
+            self.0 = self.0.trim_start_matches(is_space);
+        }
         self.0.len() < before
     }
 
+    #[inline(always)]
     fn digits(&mut self, most: usize) -> Option<(u32, usize)> {
-        let length = self.0.bytes().take(most).take_while(u8::is_ascii_digit).count();
-        let value = self.0.bytes().take(length).fold(0, |value, digit| value * 10 + u32::from(digit - b'0'));
+        let digits = self.0.bytes().take(most).take_while(u8::is_ascii_digit);
+        let (value, length) =
+            digits.fold((0, 0), |(value, length), digit| (value * 10 + u32::from(digit - b'0'), length + 1));
         self.0 = &self.0[length..];
         (length > 0).then_some((value, length))
     }
@@ -91,15 +98,21 @@ impl<'a> Cursor<'a> {
     }
 
     /// The place in `names` of a name, or of its first three letters or more.
-    fn name(&mut self, names: &[&str]) -> Option<u32> {
+    #[inline(always)]
+    fn name<const N: usize>(&mut self, names: &[&str; N]) -> Option<u32> {
         let mut ahead = Cursor(self.0);
         let word = ahead.take_while(u8::is_ascii_alphabetic);
-        let is_named = |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-        let found = names.iter().position(|name| word.len() >= 3 && is_named(name))?;
+        let start = word.as_bytes().first_chunk::<3>()?.map(|letter| letter | 0x20);
+        // Which name it is cannot be foreseen, so no branch depends on that.
+        let is_at = |place: usize| u32::from(names[place].as_bytes().first_chunk() == Some(&start)) << place;
+        let found = (0..N).fold(0, |places, place| places | is_at(place)).trailing_zeros() as usize;
+        let name = names.get(found)?;
+        (word.len() == 3 || name.get(..word.len())?.eq_ignore_ascii_case(word)).then_some(())?;
         self.0 = ahead.0;
         Some(found as u32 + 1)
     }
 
+    #[inline(always)]
     fn part(&mut self) -> Option<Part> {
         let Some((value, length)) = self.digits(8) else { return self.name(&MONTHS).map(Part::Month) };
         if length <= 2 && self.0.starts_with(|c: char| c.is_ascii_alphabetic()) {
@@ -109,6 +122,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The mark between two parts, which may be just a space or nothing.
+    #[inline(always)]
     fn separator(&mut self) -> Option<u8> {
         let mark = self.0.bytes().next().filter(|mark| b"-/.,".contains(mark));
         self.0 = &self.0[usize::from(mark.is_some())..];

@@ -25,7 +25,8 @@ impl ValueType for Decimal {
 
     #[inline(always)]
     fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell> {
-        let (plain, scale) = (Plain::scan(text, cell, ballot)?, usize::from(self.scale));
+        let plain = Plain::scan(text, cell, ballot).or_else(|| Plain::scan_dressed(text, cell, ballot))?;
+        let scale = usize::from(self.scale);
         let fits = plain.whole - usize::from(plain.is_below_one) + scale <= usize::from(self.precision);
         (fits & (plain.fraction <= scale) & !plain.is_negative_zero(text)).then(|| plain.accept(scale, text, ballot))
     }

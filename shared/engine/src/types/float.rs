@@ -41,7 +41,10 @@ impl ValueType for Float {
 
     #[inline(always)]
     fn quick(&self, text: &mut Text, cell: Cell, ballot: &mut Ballot) -> Option<Cell> {
-        Some(Plain::scan(text, cell, ballot)?.accept(1, text, ballot))
+        match Plain::scan(text, cell, ballot) {
+            Some(plain) => Some(plain.accept(1, text, ballot)),
+            None => Some(Plain::scan_dressed(text, cell, ballot)?.accept(1, text, ballot)),
+        }
     }
 
     #[inline(always)]

@@ -16,6 +16,8 @@ pub(super) struct Plain {
     pub is_below_one: bool,
     is_two_way: bool,
     has_comma: bool,
+    /// The decimal mark and the currency that it was written with, if `cell` has been rewritten.
+    dress: Option<(Side, Option<char>)>,
 }
 
 impl Plain {
@@ -30,7 +32,15 @@ impl Plain {
             return None;
         }
         if mark_at == cell.len() {
-            return Some(Self { cell, whole, fraction: 0, is_below_one, is_two_way: false, has_comma: false });
+            return Some(Self {
+                cell,
+                whole,
+                fraction: 0,
+                is_below_one,
+                is_two_way: false,
+                has_comma: false,
+                dress: None,
+            });
         }
         let fraction = cell.len() - mark_at - 1;
         let is_two_way = (fraction == 3) & (whole <= 3) & !is_below_one;
@@ -48,6 +58,58 @@ impl Plain {
             is_below_one,
             is_two_way,
             has_comma: mark == b',',
+            dress: None,
+        })
+    }
+
+    /// The same with groups of three or a common currency sign, which it takes off: `-$1,234.50`, `1.234,50 €`.
+    #[inline(never)]
+    pub fn scan_dressed(text: &mut Text, cell: Cell, ballot: &Ballot) -> Option<Self> {
+        let minus = usize::from(text.bytes(cell).first()? == &b'-');
+        let (currency, before, after) = match text.bytes(cell)[minus..] {
+            [b'$', ..] => (Some('$'), 1, 0),
+            [0xC2, 0xA3, ..] => (Some('£'), 2, 0),
+            [0xE2, 0x82, 0xAC, ..] => (Some('€'), 3, 0),
+            [.., b' ', 0xE2, 0x82, 0xAC] => (Some('€'), 0, 4),
+            _ => (None, 0, 0),
+        };
+        let length = cell.len() - minus - before - after;
+        let body = text.peek::<32>(cell.start() + minus + before).filter(|_| length < 16)?;
+        let others = !digits(body) & ((1 << length) - 1);
+        let mark_at = others.checked_ilog2()? as usize;
+        let (side, group_mark) = match body[mark_at] {
+            b'.' => (Side::First, b','),
+            b',' => (Side::Second, b'.'),
+            _ => return None,
+        };
+        let (groups, fraction, is_below_one) = (others ^ 1 << mark_at, length - mark_at - 1, body[0] == b'0');
+        let marks = u8x16::from_array(body.as_chunks().0[0]).simd_eq(u8x16::splat(group_mark)).to_bitmask();
+        let is_grouped = groups == (0x1111 << (mark_at % 4)) & ((1 << mark_at) - 1) && marks & groups == groups;
+        let is_sound = if groups == 0 { fraction != 3 } else { is_grouped };
+        if !is_sound | (others & 1 == 1) | (fraction == 0) | is_below_one & (mark_at > 1)
+            || ballot.declared.is_some_and(|declared| declared != side)
+            || currency.is_some() && ballot.reading.mixed_currencies
+        {
+            return None;
+        }
+        // Dropping the marks one by one from the right moves all that follows each down a byte.
+        let mut bare = u128::from_le_bytes(body.as_chunks().0[0]) ^ u128::from(body[mark_at] ^ b'.') << (8 * mark_at);
+        let mut left = groups;
+        while let Some(at) = left.checked_ilog2() {
+            let below = (1 << (8 * at)) - 1;
+            (bare, left) = (bare & below | bare >> 8 & !below, left ^ 1 << at);
+        }
+        let (bare, whole) =
+            (if minus == 1 { bare << 8 | u128::from(b'-') } else { bare }, mark_at - groups.count_ones() as usize);
+        let cell = text.push_window(&bare.to_le_bytes(), minus + whole + 1 + fraction);
+        Some(Self {
+            cell,
+            whole,
+            fraction,
+            is_below_one,
+            is_two_way: false,
+            has_comma: false,
+            dress: Some((side, currency)),
         })
     }
 
@@ -62,6 +124,8 @@ impl Plain {
             ballot.votes.above_one = self.is_two_way || self.whole > 1 || !is_one(text.bytes(self.cell));
         }
         let (side, doubt) = if self.has_comma { (Side::Second, Doubt::COMMA) } else { (Side::First, Doubt::POINT) };
+        let (side, currency) = self.dress.unwrap_or((side, None));
+        currency.into_iter().for_each(|sign| ballot.votes.note_currency(sign));
         if ballot.declared.is_none() && self.fraction > 0 {
             ballot.vote_if(side, !self.is_two_way);
             ballot.rely_if(doubt, self.is_two_way);

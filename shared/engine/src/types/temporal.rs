@@ -1,8 +1,8 @@
 //! `date`, `datetime` and `timestamp`.
 
-use chrono::{Datelike, MappedLocalTime, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Timelike};
+use chrono::{Datelike, FixedOffset, MappedLocalTime, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone, Timelike};
 use chrono_tz::Tz;
-use trommel_formats::{Cell, Text};
+use trommel_formats::{Cell, Text, checked_str};
 use trommel_report::Fault;
 use trommel_rules::{Column, ColumnType, Fold};
 
@@ -103,7 +103,9 @@ impl Temporal {
 
     fn in_utc(&self, local: NaiveDateTime, offset: Option<i32>) -> Result<NaiveDateTime, Fault> {
         if let Some(offset) = offset {
-            return local.checked_sub_signed(TimeDelta::seconds(offset.into())).ok_or(Fault::OutOfRange);
+            return FixedOffset::east_opt(offset)
+                .and_then(|offset| local.checked_sub_offset(offset))
+                .ok_or(Fault::OutOfRange);
         }
         // The zones' tables end in 2099. Later years keep the rules of an earlier one whose weekdays fall alike.
         let alike = (2070..2099)
@@ -111,11 +113,11 @@ impl Temporal {
             .filter_map(|year| local.with_year(year))
             .find(|earlier| earlier.weekday() == local.weekday())
             .unwrap_or(local);
-        match (self.zone.ok_or(Fault::NoTimezone)?.from_local_datetime(&alike), self.fold) {
-            (MappedLocalTime::Single(instant), _)
-            | (MappedLocalTime::Ambiguous(instant, _), Some(Fold::Earlier))
-            | (MappedLocalTime::Ambiguous(_, instant), Some(Fold::Later)) => {
-                local.checked_add_signed(instant.naive_utc() - alike).ok_or(Fault::OutOfRange)
+        match (self.zone.ok_or(Fault::NoTimezone)?.offset_from_local_datetime(&alike), self.fold) {
+            (MappedLocalTime::Single(offset), _)
+            | (MappedLocalTime::Ambiguous(offset, _), Some(Fold::Earlier))
+            | (MappedLocalTime::Ambiguous(_, offset), Some(Fold::Later)) => {
+                local.checked_sub_offset(offset.fix()).ok_or(Fault::OutOfRange)
             }
             _ => Err(Fault::DaylightSaving),
         }
@@ -160,10 +162,11 @@ impl Temporal {
             ColumnType::Datetime => cell.len() == DATETIME,
             _ => cell.len() == DATETIME + 1 && time[9] == b'Z',
         };
-        if !(is_time && is_whole && two_digits(&time, 1) < 24 && time[4] < b'6' && time[7] < b'6') {
+        if !(is_time && two_digits(&time, 1) < 24 && time[4] < b'6' && time[7] < b'6') {
             return None;
         }
         match time[0] {
+            b'T' | b' ' if !is_whole => self.quick_respelt(text, cell),
             b'T' => Some(cell),
             b' ' => {
                 let copy = text.push_window(&text.window::<32>(cell.start()), cell.len());
@@ -171,6 +174,48 @@ impl Temporal {
                 Some(copy)
             }
             _ => None,
+        }
+    }
+
+    /// An ISO date and time, known to be valid up to its seconds, with a fraction, an offset or a zone to apply.
+    #[inline(never)]
+    fn quick_respelt(&self, text: &mut Text, cell: Cell) -> Option<Cell> {
+        let bytes = text.bytes(cell);
+        let number = |digits: &[u8]| digits.iter().fold(0, |value, digit| value * 10 + u32::from(digit & 15));
+        let (mut rest, mut nanosecond) = (&bytes[DATETIME..], 0);
+        if let [b'.', fraction @ ..] = rest {
+            let length = fraction.iter().take(9).take_while(|byte| byte.is_ascii_digit()).count();
+            (nanosecond, rest) = (number(&fraction[..length]) * 10_u32.pow(9 - length as u32), &fraction[length..]);
+            (length > 0).then_some(())?;
+        }
+        let offset = match *rest {
+            [] => None,
+            [b'Z'] => Some(0),
+            [sign @ (b'+' | b'-'), a @ b'0'..=b'1', b @ b'0'..=b'9', b':', c @ b'0'..=b'5', d @ b'0'..=b'9'] => {
+                Some((i32::from(b',') - i32::from(sign)) * (number(&[a, b]) * 3600 + number(&[c, d]) * 60) as i32)
+            }
+            _ => return None,
+        };
+        let field = |at: usize| number(&bytes[at..at + 2]);
+        let date = NaiveDate::from_ymd_opt(number(&bytes[..4]) as i32, field(5), field(8))?;
+        let time = NaiveTime::from_hms_nano_opt(field(11), field(14), field(17), nanosecond)?;
+        let (spelt, length) = spell(self.moment(date.and_time(time), offset).ok()?, self.kind);
+        Some(text.push_window(&spelt, length))
+    }
+
+    /// The value that is kept of a wall-clock time.
+    #[inline(always)]
+    fn moment(&self, local: NaiveDateTime, offset: Option<i32>) -> Result<NaiveDateTime, Fault> {
+        let moment = match self.kind {
+            ColumnType::Date if local.time() == NaiveTime::MIN && offset.unwrap_or(0) == 0 => local,
+            ColumnType::Datetime if offset.is_none() => local,
+            ColumnType::Timestamp => self.in_utc(local, offset)?,
+            _ => return Err(self.malformed()),
+        };
+        match moment.nanosecond() {
+            _ if !(1..=9999).contains(&moment.year()) => Err(Fault::OutOfRange),
+            fraction if fraction > 0 && fraction % self.resolution != 0 => Err(Fault::TooPrecise),
+            _ => Ok(moment),
         }
     }
 }
@@ -196,20 +241,8 @@ impl ValueType for Temporal {
             None => calendar::parse(value, self.years_from),
         };
         let Written { day, time, offset } = written.ok_or(self.malformed())?;
-        let local = self.settle(day, ballot)?.and_time(time);
-        let moment = match self.kind {
-            ColumnType::Date if time == NaiveTime::MIN && offset.unwrap_or(0) == 0 => local,
-            ColumnType::Datetime if offset.is_none() => local,
-            ColumnType::Timestamp => self.in_utc(local, offset)?,
-            _ => return Err(self.malformed()),
-        };
-        if !(1..=9999).contains(&moment.year()) {
-            return Err(Fault::OutOfRange);
-        }
-        if moment.nanosecond() % self.resolution != 0 {
-            return Err(Fault::TooPrecise);
-        }
-        write(moment, self.kind, out);
+        let (spelt, length) = spell(self.moment(self.settle(day, ballot)?.and_time(time), offset)?, self.kind);
+        out.push_str(checked_str(&spelt).map_or("", |spelt| &spelt[..length]));
         Ok(())
     }
 
@@ -233,21 +266,28 @@ impl ValueType for Temporal {
     }
 }
 
-fn write(moment: NaiveDateTime, kind: ColumnType, out: &mut String) {
-    let mut bytes = *b"0000-00-00T00:00:00.000000000";
+/// The canonical text, and its length.
+#[inline(always)]
+fn spell(moment: NaiveDateTime, kind: ColumnType) -> ([u8; 32], usize) {
+    let mut bytes = *b"0000-00-00T00:00:00.000000000   ";
+    let mut put =
+        |at: usize, pair: u32| (bytes[at], bytes[at + 1]) = (b'0' + (pair / 10) as u8, b'0' + (pair % 10) as u8);
     let year = moment.year() as u32;
-    let fields = [(4, year), (7, moment.month()), (10, moment.day()), (13, moment.hour()), (16, moment.minute())];
-    for (mut end, mut value) in fields.into_iter().chain([(19, moment.second()), (29, moment.nanosecond())]) {
-        while value > 0 {
-            end -= 1;
-            (bytes[end], value) = (b'0' + (value % 10) as u8, value / 10);
-        }
+    [(0, year / 100), (2, year % 100), (5, moment.month()), (8, moment.day())]
+        .into_iter()
+        .for_each(|(at, pair)| put(at, pair));
+    if kind == ColumnType::Date {
+        return (bytes, DATE);
     }
-    let length = match kind {
-        ColumnType::Date => DATE,
-        _ if moment.nanosecond() == 0 => DATETIME,
-        _ => bytes.iter().rposition(|digit| *digit != b'0').map_or(DATETIME, |last| last + 1),
-    };
-    out.push_str(str::from_utf8(&bytes[..length]).unwrap_or_default());
-    out.extend((kind == ColumnType::Timestamp).then_some('Z'));
+    [(11, moment.hour()), (14, moment.minute()), (17, moment.second())]
+        .into_iter()
+        .for_each(|(at, pair)| put(at, pair));
+    let (mut length, mut fraction) = (DATETIME, moment.nanosecond());
+    length += usize::from(fraction > 0);
+    while fraction > 0 {
+        (bytes[length], fraction) = (b'0' + (fraction / 100_000_000) as u8, fraction % 100_000_000 * 10);
+        length += 1;
+    }
+    bytes[length] = b'Z';
+    (bytes, length + usize::from(kind == ColumnType::Timestamp))
 }

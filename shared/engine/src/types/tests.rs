@@ -183,14 +183,15 @@ fn quick_agrees_with_parse(kind: &impl ValueType, seeds: &[&str]) {
                 (_, byte) => value[at] = byte,
             }
         }
+        let Ok(value) = String::from_utf8(value) else { continue };
         let mut text = Text::default();
-        let cell = text.push(&value);
+        let cell = text.push(value.as_bytes());
         text.push(&[b"0123.,-"[rng.usize(..7)]; 40]);
         let mut side = || [None, Some(Side::First), Some(Side::Second)][rng.usize(..3)];
         let mut before = ballot(side().and(side()), [side(), side()]);
         before.votes.above_one = rng.bool() && seeds[0].contains('.');
+        before.reading.mixed_currencies = rng.u8(..8) == 0;
         let (mut quick, mut full, mut bulk) = (before, before, before);
-        let value = String::from_utf8(value).unwrap();
         let parsed = parse(kind, &value, &mut full);
         if before.counts_points_in_bulk() && kind.is_vote_for_point(&text, cell) {
             bulk.add_votes_for_point(1);
@@ -217,6 +218,9 @@ fn every_quick_path_agrees_with_its_parser() {
     quick_agrees_with_parse(&Float, &numbers);
     quick_agrees_with_parse(&Decimal { precision: 6, scale: 2 }, &numbers);
     quick_agrees_with_parse(&Decimal { precision: 3, scale: 0 }, &numbers);
+    let amounts = ["$1,234.50", "-$0.50", "1.234.567,8", "-12,345.678", "£1.00", "€12,5", "1.000,00 €", "-1,000,000.0"];
+    quick_agrees_with_parse(&Float, &amounts);
+    quick_agrees_with_parse(&Decimal { precision: 8, scale: 2 }, &amounts);
     quick_agrees_with_parse(&Int, &["0", "-10", "1234567890123456", "9223372036854775807"]);
     quick_agrees_with_parse(&Bool, &["true", "false"]);
     quick_agrees_with_parse(&Enum::new(&["1", "12", "T-1"].map(String::from)), &["1", "12", "T-1"]);
@@ -227,6 +231,10 @@ fn every_quick_path_agrees_with_its_parser() {
     let times = ["2025-10-01T09:30:00", "2025-10-01 23:59:59", "2025-10-01T09:30:00Z"];
     quick_agrees_with_parse(&temporal(ColumnType::Datetime, |_| ()), &times);
     quick_agrees_with_parse(&temporal(ColumnType::Timestamp, |_| ()), &times);
+    let times =
+        ["2025-03-30 02:30:00", "2025-10-26T02:30:00.250", "9999-12-31T23:30:00-05:30", "2025-01-01T00:00:00.5Z"];
+    quick_agrees_with_parse(&temporal(ColumnType::Datetime, |_| ()), &times);
+    quick_agrees_with_parse(&temporal(ColumnType::Timestamp, |column| column.timezone = Some("CET".into())), &times);
 }
 
 #[test]

@@ -100,6 +100,14 @@ impl Schema {
         Self { fields, writer }
     }
 
+    /// How much input makes a good segment of this table: a wide one needs more to fill each column of a row group.
+    pub fn block_size(&self) -> usize {
+        match self.writer {
+            Writer::Parquet => (self.fields.len() * (12 << 10)).clamp(OutputFormat::Parquet.block_size(), 24 << 20),
+            Writer::Csv(_) | Writer::Jsonl(_) => OutputFormat::Csv.block_size(),
+        }
+    }
+
     pub fn opening(&self) -> Vec<u8> {
         match &self.writer {
             Writer::Csv(csv) => csv.record(self.fields.iter().map(|field| field.name.as_str())),

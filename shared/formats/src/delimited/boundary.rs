@@ -12,6 +12,28 @@ const REGULAR_RECORDS: usize = 8;
 /// The likeliest first record start after `cut`, if any line starts there.
 pub(crate) fn guess_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], cut: usize) -> Option<usize> {
     let (_, first) = lines::end(bytes, cut)?;
+    evident_start(dialect, widths, bytes, first).or(Some(first))
+}
+
+/// As [`guess_start`], for `bytes` that start with a record. Inside a long cell nothing near shows where records start,
+/// but the quotes before it do.
+pub(crate) fn guess_next_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], cut: usize) -> Option<usize> {
+    let (_, first) = lines::end(bytes, cut)?;
+    let by_parity = |quote: u8| {
+        let is_odd = |text: &[u8]| memchr::memchr_iter(quote, text).count() % 2 == 1;
+        let (mut line, mut is_inside) = (first, is_odd(&bytes[..first]));
+        while is_inside {
+            let from = line;
+            (_, line) = lines::end(bytes, from + memchr::memchr(quote, &bytes[from..])?)?;
+            is_inside ^= is_odd(&bytes[from..line]);
+        }
+        Some(line)
+    };
+    evident_start(dialect, widths, bytes, first).or_else(|| by_parity(dialect.quote?))
+}
+
+/// The first record start from the line at `first` on, if the bytes near it show one.
+fn evident_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], first: usize) -> Option<usize> {
     let window = &bytes[..bytes.len().min(first + WINDOW)];
     let Some(quote) = dialect.quote.filter(|_| dialect.multiline) else { return Some(first) };
     let line_after = |at: usize| lines::end(window, at).map(|(_, next)| next).filter(|next| *next < window.len());
@@ -37,7 +59,7 @@ pub(crate) fn guess_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8]
         })
     };
     let mut starts = std::iter::successors(Some(first), |&line| line_after(line)).take(LINES_TRIED);
-    starts.find(|&line| is_regular(line)).or(Some(first))
+    starts.find(|&line| is_regular(line))
 }
 
 fn odd_run_end(bytes: &[u8], mut at: usize, quote: u8) -> Option<usize> {

@@ -1,4 +1,4 @@
-//! The two operations that the vector path needs from the processor. All of the crate's `unsafe` is here.
+//! The two operations that the vector path needs from the processor.
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;

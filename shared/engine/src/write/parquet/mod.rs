@@ -57,7 +57,8 @@ enum Values {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum IntKind {
     Whole,
-    Unscaled,
+    /// A decimal of this scale.
+    Unscaled(u8),
     Days,
     Microseconds,
 }
@@ -68,7 +69,9 @@ impl Columns {
             ColumnType::String | ColumnType::Enum => Values::Strings(Strings::new()),
             ColumnType::Bool => Values::Bools(Vec::new()),
             ColumnType::Int => Values::Ints(Vec::new(), IntKind::Whole),
-            ColumnType::Decimal if field.precision <= INT64_DIGITS => Values::Ints(Vec::new(), IntKind::Unscaled),
+            ColumnType::Decimal if field.precision <= INT64_DIGITS => {
+                Values::Ints(Vec::new(), IntKind::Unscaled(field.scale))
+            }
             ColumnType::Decimal => Values::WideDecimals(Vec::new()),
             ColumnType::Float => Values::Floats(Vec::new()),
             ColumnType::Date => Values::Ints(Vec::new(), IntKind::Days),
@@ -91,8 +94,8 @@ impl Columns {
                 Values::Strings(strings) => strings.push(text, cells, batches),
                 Values::Bools(values) => cells.convert(values, batches, |cell| cell.len() == "true".len()),
                 Values::Ints(values, IntKind::Whole) => cells.convert(values, batches, |cell| native::int(text, cell)),
-                Values::Ints(values, IntKind::Unscaled) => {
-                    cells.convert(values, batches, |cell| native::unscaled(text, cell) as i64)
+                Values::Ints(values, IntKind::Unscaled(scale)) => {
+                    cells.convert(values, batches, |cell| native::short_unscaled(text, cell, usize::from(*scale)))
                 }
                 Values::Ints(values, IntKind::Days) => cells.convert(values, batches, |cell| native::days(text, cell)),
                 Values::Ints(values, IntKind::Microseconds) => {

@@ -30,6 +30,17 @@ pub(super) fn int(text: &Text, cell: Cell) -> i64 {
     if negative { -value } else { value }
 }
 
+/// As [`unscaled`], for a number of at most 18 digits.
+#[inline(always)]
+pub(super) fn short_unscaled(text: &Text, cell: Cell, scale: usize) -> i64 {
+    const POWERS: [i64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+    let Some(power) = POWERS.get(scale).filter(|_| scale > 0) else { return unscaled(text, cell) as i64 };
+    let (negative, start, length) = unsigned(text, cell);
+    let fraction = eight_digits(u64::from_le_bytes(text.window(cell.end() - scale)), scale).cast_signed();
+    let value = int(text, Cell::new(start..start + length - scale - 1)) * power + fraction;
+    if negative { -value } else { value }
+}
+
 /// The number with its point left out.
 pub(super) fn unscaled(text: &Text, cell: Cell) -> i128 {
     let bytes = text.bytes(cell);
