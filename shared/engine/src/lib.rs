@@ -4,6 +4,8 @@
 //! Rules compile into a [`Program`]. Matching a dataset against it gives a [`Plan`], which cleans any stretch of the
 //! dataset into [`Cleaned`] blocks.
 
+#![allow(unexpected_cfgs, reason = "cargo-fuzz sets `fuzzing`")]
+
 mod account;
 mod canvass;
 mod cleaner;
@@ -35,5 +37,7 @@ pub use plan::{Plan, Planned, join};
 pub use program::Program;
 pub use stretch::{Consumer, Covered, Stretch};
 pub use transcript::{Omitted, transcribe};
+#[cfg(fuzzing)]
+pub use types::agreement::assert_all_agree;
 pub use unruled::Unruled;
 pub use votes::{Election, Reading, Votes};

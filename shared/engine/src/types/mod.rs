@@ -1,5 +1,7 @@
 //! One file for each column type. Every type turns text into canonical text, which is all that the writers see.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod agreement;
 mod boolean;
 pub(crate) mod calendar;
 mod decimal;

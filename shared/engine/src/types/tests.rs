@@ -1,20 +1,8 @@
 use fastrand::Rng;
-use trommel_formats::Text;
 use trommel_report::Fault::{self, *};
-use trommel_rules::{Column, ColumnType, Fold};
+use trommel_rules::{ColumnType, Fold};
 
-use super::*;
-use crate::votes::{Election, Franchise, Side, Votes};
-
-fn ballot(declared: Option<Side>, assumed: [Option<Side>; 2]) -> Ballot {
-    let reading = Election(vec![Franchise { assumed, ..Franchise::default() }]).settle(&[Votes::default()])[0];
-    Ballot { declared, reading, votes: Votes::default() }
-}
-
-fn parse(kind: &impl ValueType, value: &str, ballot: &mut Ballot) -> Result<String, Fault> {
-    let mut out = String::new();
-    kind.parse(value, ballot, &mut out).map(|()| out)
-}
+use super::{agreement::*, *};
 
 #[track_caller]
 fn check(kind: &impl ValueType, valid: &[(&str, &str)], invalid: &[(&str, Fault)]) {
@@ -22,16 +10,6 @@ fn check(kind: &impl ValueType, valid: &[(&str, &str)], invalid: &[(&str, Fault)
     for (value, expected) in expected.chain(invalid.iter().map(|(value, fault)| (value, Err(*fault)))) {
         assert_eq!(parse(kind, value, &mut Ballot::default()), expected, "{value:?}");
     }
-}
-
-fn temporal(kind: ColumnType, change: impl FnOnce(&mut Column)) -> Temporal {
-    let mut column = Column::new("at", kind);
-    change(&mut column);
-    Temporal::new(&column, 1).unwrap()
-}
-
-fn with_formats(kind: ColumnType, formats: &[&str]) -> Temporal {
-    temporal(kind, |column| column.formats = formats.iter().map(|format| format.to_string()).collect())
 }
 
 #[test]
@@ -184,30 +162,7 @@ fn quick_agrees_with_parse(kind: &impl ValueType, seeds: &[&str]) {
             }
         }
         let Ok(value) = String::from_utf8(value) else { continue };
-        let mut text = Text::default();
-        let cell = text.push(value.as_bytes());
-        text.push(&[b"0123.,-"[rng.usize(..7)]; 40]);
-        let mut side = || [None, Some(Side::First), Some(Side::Second)][rng.usize(..3)];
-        let mut before = ballot(side().and(side()), [side(), side()]);
-        before.votes.above_one = rng.bool() && seeds[0].contains('.');
-        before.reading.mixed_currencies = rng.u8(..8) == 0;
-        let (mut quick, mut full, mut bulk) = (before, before, before);
-        let parsed = parse(kind, &value, &mut full);
-        if before.counts_points_in_bulk() && kind.is_vote_for_point(&text, cell) {
-            bulk.add_votes_for_point(1);
-            assert_eq!((Ok(value.clone()), bulk.votes), (parsed.clone(), full.votes), "{value:?}");
-        }
-        match kind.quick(&mut text, cell, &mut quick) {
-            Some(cell) => {
-                assert_eq!(
-                    (Ok(text.str(cell).into_owned()), quick.votes),
-                    (parsed, full.votes),
-                    "{value:?} under {before:?}"
-                );
-                accepted += 1;
-            }
-            None => assert_eq!(quick.votes, before.votes, "{value:?}"),
-        }
+        accepted += usize::from(assert_quick_agrees(kind, &value, rng.u16(..)));
     }
     assert!(accepted > 1000, "the quick path took only {accepted}");
 }

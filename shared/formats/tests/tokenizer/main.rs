@@ -1,64 +1,14 @@
 //! The tokenizer's properties, on seeded files.
 
-use std::sync::Arc;
+mod records;
 
-use bytes::Bytes;
 use fastrand::Rng;
-use trommel_formats::{Blocks, Dataset, Fate, Layout, Start, delimited::Path};
+use records::{Record, assert_paths_agree, comma, layout, records};
+use trommel_formats::{Fate, delimited::Path};
 use trommel_report::Reason;
-use trommel_rules::{Format, HeaderLine, LineEnd, LongRows, ReadSettings, ShortRows};
-
-#[derive(Debug, PartialEq)]
-enum Record {
-    Row { line: u64, cells: Vec<String> },
-    Aside { line: u64, fate: Fate, text: String },
-    Noted { line: u64, what: &'static str },
-    Refused(String),
-}
-
-fn layout(file: &[u8], read: &ReadSettings, width: usize, path: Path) -> Layout {
-    let read = ReadSettings { header: Some(HeaderLine::At(1)), ..read.clone() };
-    let read = ReadSettings { format: Some(Format::Csv), ..read };
-    let dataset = Dataset::of_lines(Arc::new(Bytes::copy_from_slice(file)), &read).unwrap().unwrap();
-    let head = dataset.heads(&read).unwrap().next().unwrap();
-    let header = trommel_rules::Header::new(head.header(head.likeliest()).written().to_vec(), width);
-    let mut layout = head.layout(head.likeliest(), &header, |_| false).unwrap();
-    layout.use_path(path);
-    layout
-}
-
-fn records(layout: &Layout) -> Vec<Record> {
-    let mut block = Blocks::new(layout, Start::At(layout.body)).unwrap().read(1 << 24).unwrap();
-    let mut found = Vec::new();
-    let scanned = layout.scan(&mut block, u64::MAX, &mut |batch| {
-        let text = |cell| batch.text.str(cell).into_owned();
-        for (position, row) in batch.rows.iter().enumerate() {
-            found.push(Record::Row { line: row.line, cells: batch.row(position).iter().copied().map(text).collect() });
-        }
-        let asides = batch.asides.iter();
-        found.extend(asides.map(|aside| Record::Aside {
-            line: aside.row.line,
-            fate: aside.fate,
-            text: text(aside.row.raw),
-        }));
-        found.extend(batch.rescued.iter().map(|&line| Record::Noted { line, what: "rescued" }));
-        found.extend(batch.suspect.iter().map(|&line| Record::Noted { line, what: "suspect" }));
-    });
-    found.extend(scanned.err().map(|error| Record::Refused(error.to_string())));
-    found.sort_by_key(|record| match record {
-        Record::Row { line, .. } | Record::Aside { line, .. } | Record::Noted { line, .. } => *line,
-        Record::Refused(_) => u64::MAX,
-    });
-    found
-}
 
 fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
     choices[rng.usize(..choices.len())]
-}
-
-fn comma() -> ReadSettings {
-    let (delimiter, quote, escape) = (",".parse().ok(), "\"".parse().ok(), "none".parse().ok());
-    ReadSettings { delimiter, quote, escape, ..ReadSettings::default() }
 }
 
 fn valid_file(rng: &mut Rng, width: usize) -> Vec<u8> {
@@ -92,11 +42,12 @@ fn valid_files_read_as_the_csv_crate_reads_them() {
         let expected: Vec<Vec<String>> =
             oracle.records().map(|record| record.unwrap().iter().map(String::from).collect()).collect();
         for path in [Path::Scalar, Path::Portable, Path::Widest] {
-            let rows = records(&layout(&file, &comma(), width, path)).into_iter().filter_map(|record| match record {
-                Record::Row { cells, .. } => Some(cells),
-                Record::Noted { what: "suspect", .. } => None,
-                other => panic!("seed {seed}: {other:?}"),
-            });
+            let rows =
+                records(&layout(&file, &comma(), width, path).unwrap()).into_iter().filter_map(|record| match record {
+                    Record::Row { cells, .. } => Some(cells),
+                    Record::Noted { what: "suspect", .. } => None,
+                    other => panic!("seed {seed}: {other:?}"),
+                });
             assert_eq!(rows.collect::<Vec<_>>(), expected, "seed {seed}, {path:?}");
         }
     }
@@ -128,27 +79,12 @@ fn the_vector_paths_equal_the_scalar_one_on_dirty_files() {
             let at = rng.usize(3 * width + 1..=file.len());
             file.splice(at..(at + rng.usize(..2)).min(file.len()), DIRT[rng.usize(..DIRT.len())].iter().copied());
         }
-        let mut read = comma();
-        match rng.u8(..16) {
-            0 => read.escape = "\\".parse().ok(),
-            1 => read.quote = "none".parse().ok(),
-            2 => read.quote = "'".parse().ok(),
-            3 => read.multiline = Some(false),
-            4 => read.comment = Some("#".into()),
-            5 if file[3 * width - 1] == b'\n' => read.line_end = Some(LineEnd::Lf),
-            6 => (read.short_rows, read.long_rows) = (Some(ShortRows::Pad), Some(LongRows::Cut)),
-            7 => read.max_record_bytes = Some(rng.usize(40..200)),
-            _ => {}
-        }
-        let expected = records(&layout(&file, &read, width, Path::Scalar));
-        for path in [Path::Portable, Path::Widest] {
-            assert_eq!(records(&layout(&file, &read, width, path)), expected, "seed {seed}, {path:?}");
-        }
+        assert_paths_agree(&file, width, rng.u8(..));
     }
 }
 
 fn read_body(body: &str) -> Vec<Record> {
-    records(&layout(format!("a,b,c\n{body}").as_bytes(), &comma(), 3, Path::Widest))
+    records(&layout(format!("a,b,c\n{body}").as_bytes(), &comma(), 3, Path::Widest).unwrap())
 }
 
 fn row(line: u64, cells: [&str; 3]) -> Record {
