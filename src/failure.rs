@@ -40,8 +40,12 @@ impl Failure {
         if matches!(&self, Self::System(error) if error.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
-        let lines: Vec<String> = self.to_string().lines().map(printable).collect();
-        tell(format_args!("{} {}", style("error:").for_stderr().red().bold(), lines.join("\n")));
+        let message = match &self {
+            Self::Usage(_) | Self::Rules(_) => self.to_string().lines().map(printable).collect::<Vec<_>>().join("\n"),
+            // These have one line, so any line end is in a file's name.
+            Self::System(_) | Self::Unreadable(..) => printable(&self.to_string()),
+        };
+        tell(format_args!("{} {message}", style("error:").for_stderr().red().bold()));
         ExitCode::from(match self {
             Self::System(_) => 1,
             Self::Usage(_) | Self::Rules(_) => 2,

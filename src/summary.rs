@@ -56,11 +56,12 @@ fn print_datasets(report: &Report) {
     let width = shown.iter().map(|(path, _)| measure_text_width(path)).max().unwrap_or(0);
     for (path, dataset) in shown {
         let mut outcome = match (&dataset.table, dataset.status) {
-            (Some(table), Status::Ok | Status::Warn) => format!("{} into {table}", count(dataset.rows, "row")),
+            (Some(table), Status::Ok | Status::Warn) => {
+                format!("{} into {}", count(dataset.rows, "row"), printable(table))
+            }
             _ => "no rows".into(),
         };
-        let invalid = dataset.columns.iter().map(|column| column.invalid).sum();
-        for (number, noun) in [(dataset.rejected, "rejected record"), (invalid, "invalid cell")] {
+        for (number, noun) in [(dataset.rejected, "rejected record"), (dataset.invalid_cells(), "invalid cell")] {
             outcome += &if number > 0 { format!(", {}", count(number, noun)) } else { String::new() };
         }
         let status = coloured(dataset.status, format!("{:<4}", dataset.status.to_string()));
@@ -119,6 +120,6 @@ fn print_verdict(report: &Report, out: &str) {
     tell(format_args!(
         "\n{} in {seconds:.2} s. The report is {out}/{}",
         coloured(report.status, verdict).bold(),
-        Report::FILE
+        Report::PAGE
     ));
 }

@@ -10,12 +10,38 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 from workdir import Postgres, Workdir
 
 
 @pytest.fixture
 def work(tmp_path: Path) -> Workdir:
     return Workdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def chromium() -> Iterator[Browser]:
+    program = shutil.which("chromium")
+    if not program:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not installed")
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--no-first-run", *offline])
+
+
+@pytest.fixture
+def tab(chromium: Browser) -> Iterator[Page]:
+    """A tab in which no page may raise a dialog, fail in a script or break its own security policy."""
+    faults: list[object] = []
+    expect.set_options(timeout=60_000)
+    with chromium.new_context() as context:
+        context.set_default_timeout(60_000)
+        tab = context.new_page()
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("console", lambda note: faults.append(note.text) if "Content Security Policy" in note.text else None)
+        yield tab
+    assert faults == []
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,10 @@
 """What the tests use to drive the binary and read its output."""
 
+import hashlib
+import html
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +19,12 @@ ITEMS = "tables: {t: {columns: [{name: id, type: int}, {name: item, type: string
 def table(*columns: str, extra: str = "") -> str:
     """Rules for one table `t`. Each column is `name, type: …`."""
     return "tables: {t: {columns: [" + ", ".join(f"{{name: {column}}}" for column in columns) + f"]{extra}}}}}\n"
+
+
+def words(page: str) -> str:
+    """What a page says, on one line."""
+    text = re.sub(r"</?(?:code|bdi|kbd)\b[^>]*>", "", page.split("<body>")[1])
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", text)).split())
 
 
 @dataclass
@@ -35,6 +44,10 @@ class Load:
     @property
     def codes(self) -> list[str]:
         return [problem["code"] for dataset in self.report["datasets"] for problem in dataset["problems"]]
+
+    @property
+    def page(self) -> str:
+        return self.text("report.html")
 
     def text(self, name: str = "t.csv") -> str:
         return (self.out / name).read_bytes().decode()
@@ -59,7 +72,7 @@ class Load:
         report = self.report
         del report["timing"], report["files"]
         files = {path.name: path.read_bytes() for path in self.out.iterdir() if path.suffix in (".csv", ".jsonl")}
-        return {"report": report, **files}
+        return {"report": report, "page": hashlib.sha256(self.page.encode()).hexdigest(), **files}
 
 
 @dataclass

@@ -11,7 +11,7 @@ use trommel_engine::{
     shift_lines,
     write::{Schema, Segment},
 };
-use trommel_report::{Code, FileReport, Problem, Report, Status, TableReport, Tally, Timing};
+use trommel_report::{Code, FileReport, Problem, Report, Spread, Status, TableReport, Tally, Timing, page::Page};
 use trommel_rules::{Lineage, RuleSet};
 use trommel_transport::{Extent, Location, Part, Store};
 
@@ -107,6 +107,9 @@ impl Worker<'_> {
             let file = manifest.add(path.into(), joined(extents));
             manifest.report.files.push(file);
         }
+        let page = Page::of(&manifest.report).to_html();
+        let file = manifest.add(Report::PAGE.into(), vec![Part::Bytes(page.into_bytes())]);
+        manifest.report.files.push(file);
         Ok(manifest)
     }
 
@@ -126,12 +129,12 @@ impl Worker<'_> {
                         Closed::broken(&cut.account.report, error)
                     }
                     Survey::Proven(results, counts) => {
-                        let closed = Closed::new(cut.account, *counts, &[], self);
+                        let mut closed = Closed::new(cut.account, *counts, &[], self);
                         for (result, shift) in results {
                             for piece in
                                 result.pieces.iter().filter(|piece| closed.loaded.is_some() || !piece.stream.is_table())
                             {
-                                opened.pieces.extend(self.shifted(piece, shift, scratch)?);
+                                opened.pieces.extend(self.shifted(piece, shift, &mut closed.report.spread, scratch)?);
                             }
                         }
                         closed
@@ -144,8 +147,15 @@ impl Worker<'_> {
         Ok((all, streams))
     }
 
-    /// The piece, or for log entries whose line numbers are `shift` too low, a corrected copy.
-    fn shifted(&self, piece: &Piece, shift: u64, scratch: &mut Scratch) -> io::Result<Vec<Piece>> {
+    /// The piece, or for log entries whose line numbers are `shift` too low, a corrected copy. Only now can those
+    /// be added to the `spread`.
+    fn shifted(
+        &self,
+        piece: &Piece,
+        shift: u64,
+        spread: &mut Option<Spread>,
+        scratch: &mut Scratch,
+    ) -> io::Result<Vec<Piece>> {
         const BUFFER: usize = 256 << 10;
         if piece.stream.is_table() || shift == 0 {
             return Ok(vec![piece.clone()]);
@@ -153,11 +163,16 @@ impl Worker<'_> {
         let entries = self.inputs.store.read(&piece.extent.location, None, piece.extent.range.clone())?;
         let mut entries = BufReader::with_capacity(BUFFER.min(piece.size() as usize), entries);
         let mut sink = Spooled::new(self.program, &self.load.options, scratch);
-        let mut entry = Vec::new();
+        let (mut entry, spread) = (Vec::new(), spread.get_or_insert_default());
         while !entries.fill_buf()?.is_empty() {
             let mut bytes = Vec::new();
             while bytes.len() < BUFFER && entries.read_until(b'\n', &mut entry)? > 0 {
-                shift_lines(&entry, shift, &mut bytes);
+                let line = shift_lines(&entry, shift, &mut bytes);
+                if piece.stream == Stream::Rejects {
+                    spread.add_rejected(line)
+                } else {
+                    spread.add_invalid(line)
+                }
                 entry.clear();
             }
             sink.append(piece.stream, Segment { bytes, group: None })?;

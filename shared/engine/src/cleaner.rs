@@ -83,7 +83,7 @@ impl<'a> Plan<'a> {
         let mut cleaned = self.cleaner(&self.guess, Rows::discarded()).cleaned;
         let preamble = &self.layout.preamble;
         for (line, reason, text) in &preamble.rejects {
-            cleaned.counts.tally.rejects.entry(*reason).or_default().add(*line);
+            cleaned.counts.tally.add_rejected(*reason, *line, text);
             self.logs.reject(&mut cleaned.rejects, *line, *reason, text);
         }
         cleaned.counts.tally.records = preamble.records;
@@ -94,7 +94,10 @@ impl<'a> Plan<'a> {
 
 impl Cleaner<'_> {
     pub fn clean(&mut self, batch: &mut Batch) {
-        self.cleaned.counts.tally.records += batch.records() as u64;
+        let tally = &mut self.cleaned.counts.tally;
+        tally.records += batch.records() as u64;
+        let ends = batch.rows.last().into_iter().chain(batch.asides.iter().map(|aside| &aside.row));
+        tally.spread.reach(ends.map(|row| row.line).max().unwrap_or(0));
         self.coerce(batch);
         if self.sift(batch) {
             // Which rows are left may depend on the guess, and the votes must not.
@@ -242,6 +245,7 @@ impl Cleaner<'_> {
     fn log_losses(&mut self, batch: &Batch) {
         let Cleaned { losses, counts: Counts { tally, .. }, .. } = &mut self.cleaned;
         let (logs, mut cut) = (&self.plan.logs, batch.cut.iter().peekable());
+        batch.cut.iter().for_each(|(line, ..)| tally.spread.add_invalid(*line));
         let mut log_cuts_before = |line: u64, losses: &mut Vec<u8>| {
             while let Some((line, field, cell)) = cut.next_if(|(cut_line, ..)| *cut_line < line) {
                 tally.cut_cells.add(*line);
@@ -253,6 +257,7 @@ impl Cleaner<'_> {
             let (line, value) = (batch.rows[*row].line, batch.text.str(*cell));
             log_cuts_before(line, losses);
             tally.columns[*column].add_invalid(*fault, line, &value);
+            tally.spread.add_invalid(line);
             logs.loss(losses, line, &self.plan.coercers[*column].column.name, *fault, &value);
         }
         log_cuts_before(u64::MAX, losses);
@@ -280,8 +285,9 @@ impl Cleaner<'_> {
             match fate {
                 Fate::Skipped => tally.skipped += 1,
                 Fate::Rejected(reason) => {
-                    tally.rejects.entry(reason).or_default().add(row.line);
-                    self.plan.logs.reject(rejects, row.line, reason, &batch.written(row, cells));
+                    let text = batch.written(row, cells);
+                    tally.add_rejected(reason, row.line, &text);
+                    self.plan.logs.reject(rejects, row.line, reason, &text);
                 }
             }
         }

@@ -40,8 +40,8 @@ impl Logs {
     }
 }
 
-/// Appends one entry of either log, with `shift` added to its line number.
-pub fn shift_lines(entry: &[u8], shift: u64, log: &mut Vec<u8>) {
+/// Appends one entry of either log, with `shift` added to its line number, and returns that sum.
+pub fn shift_lines(entry: &[u8], shift: u64, log: &mut Vec<u8>) -> u64 {
     // Quotes inside strings are escaped, so only the key itself can look like this.
     let start = memchr::memmem::find(entry, LINE_KEY).map_or(entry.len(), |key| key + LINE_KEY.len());
     let digits = entry[start..].iter().take_while(|byte| byte.is_ascii_digit());
@@ -49,4 +49,5 @@ pub fn shift_lines(entry: &[u8], shift: u64, log: &mut Vec<u8>) {
     log.extend_from_slice(&entry[..start]);
     log.extend_from_slice(itoa::Buffer::new().format(line + shift).as_bytes());
     log.extend_from_slice(&entry[start + length..]);
+    line + shift
 }

@@ -26,7 +26,10 @@ pub fn judge(report: &mut DatasetReport, Findings { table, rule_set, tally, part
     report.rejected = tally.rejected();
     report.skipped = tally.skipped;
     report.reasons = tally.rejects.iter().map(|(reason, rejects)| (*reason, rejects.count)).collect();
+    report.first_rejected = tally.first_rejected.clone();
     report.columns = ColumnReport::all(table, tally);
+    let has_losses = report.rejected + report.invalid_cells() + tally.cut_cells.count > 0;
+    report.spread = has_losses.then(|| tally.spread.clone());
 
     let data_records = report.rows + report.rejected;
     let columns = table.columns.iter().zip(&tally.columns);

@@ -1,8 +1,10 @@
-//! A load's accounts: tallies that merge, the status that they earn, and `report.json`.
+//! A load's accounts: tallies that merge, the status that they earn, `report.json`, and the page that shows it.
 
 mod judge;
+pub mod page;
 mod reasons;
 mod report;
+mod spread;
 mod tally;
 
 pub use judge::{Findings, judge};
@@ -10,4 +12,5 @@ pub use reasons::{Code, Fault, Reason};
 pub use report::{
     ColumnReport, DatasetReport, FileReport, Problem, ReadReport, Report, Status, TableReport, Timing, count,
 };
+pub use spread::Spread;
 pub use tally::{ColumnTally, Occurrences, Sample, Tally};

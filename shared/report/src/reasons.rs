@@ -140,7 +140,7 @@ impl Fault {
 }
 
 /// The kind of a [`Problem`](crate::Problem).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {
     Assumed,
@@ -170,6 +170,12 @@ pub enum Code {
     Missing,
     OverLimit,
     Strict,
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 impl Code {

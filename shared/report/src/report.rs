@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 use trommel_rules::{Column, ColumnType, Format, Table};
 
-use crate::{Code, ColumnTally, Reason, Sample, Tally};
+use crate::{Code, ColumnTally, Reason, Sample, Spread, Tally};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,6 +44,7 @@ pub struct Report {
 impl Report {
     pub const VERSION: u32 = 1;
     pub const FILE: &str = "report.json";
+    pub const PAGE: &str = "report.html";
     pub const REJECTS: &str = "rejects.jsonl";
     pub const LOSSES: &str = "losses.jsonl";
 
@@ -89,7 +90,9 @@ impl TableReport {
     pub fn new(table: &Table, tally: &Tally, files: Vec<FileReport>) -> Self {
         let mut columns = ColumnReport::all(table, tally);
         // A line number means nothing without its file.
-        columns.iter_mut().for_each(|column| column.samples.clear());
+        for column in &mut columns {
+            (column.samples, column.min_illegal_line, column.max_illegal_line) = Default::default();
+        }
         Self { files, rows: tally.rows, columns }
     }
 }
@@ -107,6 +110,10 @@ pub struct ColumnReport {
     pub flagged: bool,
     pub min_illegal: Option<String>,
     pub max_illegal: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_illegal_line: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_illegal_line: Option<u64>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub reasons: BTreeMap<String, u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -136,6 +143,8 @@ impl ColumnReport {
             flagged: invalid_share > alert_above,
             min_illegal: tally.min_illegal.clone(),
             max_illegal: tally.max_illegal.clone(),
+            min_illegal_line: tally.min_illegal_line,
+            max_illegal_line: tally.max_illegal_line,
             reasons,
             samples: tally.samples.clone(),
         }
@@ -178,6 +187,12 @@ pub struct DatasetReport {
     pub skipped: u64,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub reasons: BTreeMap<Reason, u64>,
+    /// The first record that was rejected for each reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub first_rejected: BTreeMap<Reason, Sample>,
+    /// Present if either log has entries of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Spread>,
     pub columns: Vec<ColumnReport>,
     pub unknown_columns: Vec<String>,
     pub missing_columns: Vec<String>,
@@ -195,6 +210,10 @@ impl DatasetReport {
     pub fn raise(&mut self, problem: Problem) {
         self.status = self.status.max(problem.code.status());
         self.problems.push(problem);
+    }
+
+    pub fn invalid_cells(&self) -> u64 {
+        self.columns.iter().map(|column| column.invalid).sum()
     }
 
     /// `source`, or `source/dataset`.
@@ -217,8 +236,10 @@ impl Problem {
 
 /// `1 row`, `1,200 rows`.
 pub fn count(number: u64, noun: &str) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    let plural = if number == 1 || noun.is_empty() { "" } else { "s" };
-    format!("{} {noun}{plural}", groups.join(",")).trim_end().to_owned()
+    let mut text = number.to_string();
+    (1..text.len()).rev().skip(2).step_by(3).for_each(|group| text.insert(group, ','));
+    if !noun.is_empty() {
+        text.extend([" ", noun, if number == 1 { "" } else { "s" }]);
+    }
+    text
 }

@@ -4,7 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, Reason};
+use crate::{Fault, Reason, Spread};
+
+/// The logs keep values whole; the report need not.
+fn start_of(value: &str) -> &str {
+    &value[..value.floor_char_boundary(1024)]
+}
 
 /// How often something happened, and where first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +37,12 @@ pub struct Sample {
     pub value: String,
 }
 
+impl Sample {
+    fn shifted(&self, shift: u64) -> Self {
+        Self { line: self.line + shift, value: self.value.clone() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ColumnTally {
     /// The cells that were coerced, in rows that stayed or not.
@@ -41,32 +52,35 @@ pub struct ColumnTally {
     pub faults: BTreeMap<Fault, (u64, Sample)>,
     pub min_illegal: Option<String>,
     pub max_illegal: Option<String>,
+    /// Where each of those two first stands.
+    #[serde(default)]
+    pub min_illegal_line: Option<u64>,
+    #[serde(default)]
+    pub max_illegal_line: Option<u64>,
     /// The first few distinct illegal values.
     pub samples: Vec<Sample>,
 }
 
 impl ColumnTally {
     const SAMPLES: usize = 3;
-    /// The logs keep values whole; the report need not.
-    const VALUE_BYTES: usize = 1024;
 
     pub fn invalid(&self) -> u64 {
         self.faults.values().map(|(count, _)| count).sum()
     }
 
     pub fn add_invalid(&mut self, fault: Fault, line: u64, value: &str) {
-        let value = &value[..value.floor_char_boundary(Self::VALUE_BYTES)];
+        let value = start_of(value);
         self.faults.entry(fault).or_insert_with(|| (0, Sample { line, value: value.into() })).0 += 1;
-        self.widen(value);
+        self.widen(Some(line), value);
         self.sample(line, value);
     }
 
-    fn widen(&mut self, value: &str) {
+    fn widen(&mut self, line: Option<u64>, value: &str) {
         if self.min_illegal.as_deref().is_none_or(|min| value < min) {
-            self.min_illegal = Some(value.into());
+            (self.min_illegal, self.min_illegal_line) = (Some(value.into()), line);
         }
         if self.max_illegal.as_deref().is_none_or(|max| value > max) {
-            self.max_illegal = Some(value.into());
+            (self.max_illegal, self.max_illegal_line) = (Some(value.into()), line);
         }
     }
 
@@ -80,10 +94,13 @@ impl ColumnTally {
         self.cells += later.cells;
         self.nulls += later.nulls;
         for (fault, (count, first)) in &later.faults {
-            let first = || (0, Sample { line: first.line + shift, value: first.value.clone() });
-            self.faults.entry(*fault).or_insert_with(first).0 += count;
+            self.faults.entry(*fault).or_insert_with(|| (0, first.shifted(shift))).0 += count;
         }
-        later.min_illegal.iter().chain(&later.max_illegal).for_each(|value| self.widen(value));
+        for (value, line) in
+            [(&later.min_illegal, later.min_illegal_line), (&later.max_illegal, later.max_illegal_line)]
+        {
+            value.iter().for_each(|value| self.widen(line.map(|line| line + shift), value));
+        }
         later.samples.iter().for_each(|sample| self.sample(sample.line + shift, &sample.value));
     }
 }
@@ -99,7 +116,12 @@ pub struct Tally {
     /// The last line of those that `skip_last` or `trailer` set aside.
     pub last_line: Option<String>,
     pub rejects: BTreeMap<Reason, Occurrences>,
+    /// The first record that was rejected for each reason.
+    #[serde(default)]
+    pub first_rejected: BTreeMap<Reason, Sample>,
     pub columns: Vec<ColumnTally>,
+    #[serde(default)]
+    pub spread: Spread,
     pub rescued_quotes: Occurrences,
     pub suspect_quotes: Occurrences,
     pub cut_cells: Occurrences,
@@ -109,6 +131,15 @@ pub struct Tally {
 impl Tally {
     pub fn new(columns: usize) -> Self {
         Self { columns: vec![ColumnTally::default(); columns], ..Self::default() }
+    }
+
+    pub fn add_rejected(&mut self, reason: Reason, line: u64, text: &str) {
+        let rejects = self.rejects.entry(reason).or_default();
+        if rejects.count == 0 {
+            self.first_rejected.insert(reason, Sample { line, value: start_of(text).into() });
+        }
+        rejects.add(line);
+        self.spread.add_rejected(line);
     }
 
     pub fn rejected(&self) -> u64 {
@@ -125,7 +156,8 @@ impl Tally {
         self.rows + self.filtered + rejects.map(|(_, rejects)| rejects.count).sum::<u64>()
     }
 
-    /// Adds the records that follow these, whose line numbers are `shift` too low.
+    /// Adds the records that follow these, whose line numbers are `shift` too low. Unless that is 0, their
+    /// losses are still to be added to the [`Spread`].
     pub fn merge(&mut self, later: &Self, shift: u64) {
         self.records += later.records;
         self.rows += later.rows;
@@ -134,6 +166,12 @@ impl Tally {
         self.last_line = later.last_line.clone().or(self.last_line.take());
         for (reason, rejects) in &later.rejects {
             self.rejects.entry(*reason).or_default().merge(*rejects, shift);
+        }
+        for (reason, first) in &later.first_rejected {
+            self.first_rejected.entry(*reason).or_insert_with(|| first.shifted(shift));
+        }
+        if later.records > 0 {
+            self.spread.merge(&later.spread, shift);
         }
         self.columns.iter_mut().zip(&later.columns).for_each(|(column, later)| column.merge(later, shift));
         self.rescued_quotes.merge(later.rescued_quotes, shift);

@@ -1,0 +1,112 @@
+//! The page for one partner. Rule sets and tables are often named after partners, and a message may quote another's
+//! rule set, so all of those go.
+
+use std::{
+    collections::{HashMap, HashSet},
+    str::FromStr,
+};
+
+use globset::{Glob, GlobMatcher};
+
+use super::Page;
+use crate::{Code, DatasetReport, Problem, Report};
+
+/// A glob on an upload's path, or on path/dataset, as in the rules' `ignore`.
+#[derive(Clone)]
+pub struct Sources(GlobMatcher);
+
+impl FromStr for Sources {
+    type Err = globset::Error;
+
+    fn from_str(glob: &str) -> Result<Self, Self::Err> {
+        Glob::new(glob).map(|glob| Self(glob.compile_matcher()))
+    }
+}
+
+impl<'a> Page<'a> {
+    /// The page of the datasets that match any of `sources`, if there are any.
+    pub fn for_partner(report: &'a Report, sources: &[Sources]) -> Option<Self> {
+        let matches = |path: &str| sources.iter().any(|Sources(glob)| glob.is_match(path));
+        let (own, others): (Vec<_>, Vec<_>) =
+            report.datasets.iter().partition(|dataset| matches(&dataset.source) || matches(&dataset.path()));
+        let partner = Partner::new(report, &own, &others);
+        let mut tables = HashMap::new();
+        let anonymous = |dataset: &&'a DatasetReport| {
+            let number = tables.len();
+            DatasetReport {
+                rule_set: None,
+                table: Some(format!("{:09}", tables.entry(&dataset.table).or_insert(number))),
+                problems: dataset.problems.iter().map(|problem| partner.retold(dataset, problem)).collect(),
+                ..(*dataset).clone()
+            }
+        };
+        let datasets: Vec<DatasetReport> = own.iter().map(anonymous).collect();
+        let Self { mut ignored, rows, .. } = Self::of(report);
+        ignored.retain(|path| matches(path));
+        (!datasets.is_empty()).then_some(Self { datasets: datasets.into(), ignored, rows, whole: None })
+    }
+}
+
+/// Whose the rules are, as far as a report can tell.
+struct Partner<'a> {
+    tables: HashSet<&'a str>,
+    rule_sets: HashSet<&'a str>,
+    others_rule_sets: HashSet<&'a str>,
+}
+
+impl<'a> Partner<'a> {
+    fn new(report: &'a Report, own: &[&'a DatasetReport], others: &[&'a DatasetReport]) -> Self {
+        let rule_sets =
+            |datasets: &[&'a DatasetReport]| datasets.iter().filter_map(|d| d.rule_set.as_deref()).collect();
+        let only_table = report.tables.keys().filter(|_| report.tables.len() == 1).map(String::as_str);
+        let tables = own.iter().filter_map(|dataset| dataset.table.as_deref()).chain(only_table).collect();
+        Self { tables, rule_sets: rule_sets(own), others_rule_sets: rule_sets(others) }
+    }
+
+    /// Whether the partner may know the headings of `table NAME` or `rule set NAME`.
+    fn may_know(&self, rules: &str, dataset: &DatasetReport) -> bool {
+        match (rules.strip_prefix("table "), rules.strip_prefix("rule set ")) {
+            (Some(table), _) => self.tables.contains(table),
+            (_, Some(name)) => {
+                let is_their_folder = dataset.source.split_once('/').is_some_and(|(folder, _)| folder == name);
+                self.rule_sets.contains(name) || is_their_folder && !self.others_rule_sets.contains(name)
+            }
+            _ => false,
+        }
+    }
+
+    /// A message that may name what is not the partner's is told anew, from the parts of it that cannot.
+    fn retold(&self, dataset: &DatasetReport, Problem { code, message }: &Problem) -> Problem {
+        use Code::*;
+        let message = match code {
+            NoMatch => self.mismatch(dataset, message).unwrap_or_else(|| "it has none of the expected layouts".into()),
+            DuplicateColumn => match message.split_once(" match ") {
+                Some((both, _)) if both.starts_with("both ") => format!("{both} match one column"),
+                _ => "two of its headings match one column".into(),
+            },
+            SeveralMatches => "nothing says which of several layouts it has".into(),
+            HeldTogether => "The parts of a file load together".into(),
+            Missing => "a file that is required did not come".into(),
+            Assumed | RescuedQuotes | InvalidCells | RejectedRecords | CutCells | BeyondHeader | PossibleRename
+            | RepeatedHeading | SuspectQuote | ColumnLost | TooManyRejected | Ambiguous | BadEncoding
+            | ReorderedHeader | Empty | Unreadable | Corrupt | Encrypted | Trailer | TooFewRows | OverLimit
+            | Strict => message.clone(),
+        };
+        Problem::new(*code, message)
+    }
+
+    /// Of "…the nearest is RULES, for which it lacks HEADINGS. WHAT IT HAS. ADVICE".
+    fn mismatch(&self, dataset: &DatasetReport, message: &str) -> Option<String> {
+        let (nearest, rest) = message.split_once("the nearest is ")?.1.split_once(", for which it lacks ")?;
+        let starts = [". The header at line ", ". It has no header, ", ". Its records have "];
+        let (lacking, rest) = rest.split_at(starts.iter().filter_map(|start| rest.find(start)).min()?);
+        // Headings are normalised, and so hold no full stop.
+        let has = rest.split(". ").nth(1)?;
+        let fault = if self.may_know(nearest, dataset) {
+            format!("lacks {lacking}")
+        } else {
+            "has none of the expected layouts".into()
+        };
+        Some(format!("it {fault}. {has}"))
+    }
+}
