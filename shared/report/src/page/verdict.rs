@@ -9,6 +9,7 @@ use super::{
     datasets::sentence,
     percent,
     room::{KB, fit, names},
+    strip::has_strip,
 };
 use crate::{Code, DatasetReport, Report, Status, count};
 
@@ -58,7 +59,7 @@ impl Page<'_> {
                     if held == 1 { "was" } else { "were" }
                 )
             }
-            (Status::Warn, _) if self.datasets.iter().any(|dataset| dataset.spread.is_some()) => {
+            (Status::Warn, _) if fates.rejected + fates.invalid_cells > 0 || self.datasets.iter().any(has_strip) => {
                 format!("{rows} {loaded}, with some loss")
             }
             (Status::Warn, _) => format!("{rows} {loaded}, with warnings"),
