@@ -180,6 +180,7 @@ def test_near_misses_are_held_with_their_cause(work: Workdir, text: str, cause: 
 def test_with_no_rules_the_fields_around_a_list_load_too(work: Workdir, text: str) -> None:
     load = work.load(text, None)
     assert (load.text("a.csv"), load.text("a_document.csv")) == ("ID\n1\n2\n", "BANK,PAGE_NEXT\nB,N\n")
+    assert [dataset["unknown_columns"] for dataset in load.report["datasets"]] == [[], []]
 
 
 def test_a_document_may_be_larger_than_a_record(work: Workdir) -> None:

@@ -60,8 +60,7 @@ impl Account {
             let of_enclosing = own_width..own_width + head.parent_columns();
             report.unknown_columns.extend(binding.unused.iter().filter(|field| of_enclosing.contains(field)).map(name));
         }
-        let left_out = head.left_out().iter().filter(|(_, path)| !read_elsewhere.contains(path));
-        report.unknown_columns.extend(left_out.map(|(name, _)| trommel_rules::normalise(name)));
+        report.unknown_columns.extend(head.left_out(read_elsewhere).map(trommel_rules::normalise));
         for (read, dropped) in &binding.shadowed {
             let (read, dropped) = (name(read), name(dropped));
             let message =

@@ -11,6 +11,7 @@ use crate::{
     Plan, Reading, Votes,
     coercer::{Finding, Pass},
     grid::Grid,
+    logs::LoggedColumn,
     plan::Source,
     steps::Bench,
     votes::Ballot,
@@ -189,7 +190,7 @@ impl Cleaner<'_> {
             self.cleaned.counts.votes[column] = pass.ballot.votes;
             self.nulls.push(pass.nulls);
         }
-        self.findings.sort_by_key(|finding| finding.row);
+        sort_by_row(&mut self.findings, batch.rows.len());
     }
 
     /// Takes out the rows that a filter drops, and those with a label such as Total where a typed value belongs.
@@ -216,7 +217,7 @@ impl Cleaner<'_> {
         }
         self.cleaned.counts.tally.filtered += fates.len() as u64;
         if let Some(fate) = totals_fate(self.plan.layout.read.totals) {
-            let is_label = |(fault, cell): (Fault, Cell)| fault.is_misfit() && is_totals_label(&batch.text.str(cell));
+            let is_label = |(fault, cell): (Fault, Cell)| is_totals_label(&batch.text.str(cell)) && fault.is_misfit();
             self.findings
                 .iter()
                 .filter(|finding| finding.invalid.is_some_and(is_label))
@@ -249,7 +250,13 @@ impl Cleaner<'_> {
         let mut log_cuts_before = |line: u64, losses: &mut Vec<u8>| {
             while let Some((line, field, cell)) = cut.next_if(|(cut_line, ..)| *cut_line < line) {
                 tally.cut_cells.add(*line);
-                logs.loss(losses, *line, &format!("FIELD{}", field + 1), Fault::Cut, &batch.text.str(*cell));
+                logs.loss(
+                    losses,
+                    *line,
+                    &LoggedColumn::new(&format!("FIELD{}", field + 1)),
+                    Fault::Cut,
+                    &batch.text.str(*cell),
+                );
             }
         };
         for Finding { row, column, invalid, .. } in &self.findings {
@@ -258,7 +265,7 @@ impl Cleaner<'_> {
             log_cuts_before(line, losses);
             tally.columns[*column].add_invalid(*fault, line, &value);
             tally.spread.add_invalid(line);
-            logs.loss(losses, line, &self.plan.coercers[*column].column.name, *fault, &value);
+            logs.loss(losses, line, &self.plan.coercers[*column].logged, *fault, &value);
         }
         log_cuts_before(u64::MAX, losses);
     }
@@ -291,5 +298,19 @@ impl Cleaner<'_> {
                 }
             }
         }
+    }
+}
+
+/// A stable sort. Where much is invalid it counts, since comparing would mispredict a branch or two for each finding.
+fn sort_by_row(findings: &mut [Finding], rows: usize) {
+    if 4 * findings.len() <= rows {
+        return findings.sort_by_key(|finding| finding.row);
+    }
+    let mut places = vec![0; rows + 1];
+    findings.iter().for_each(|finding| places[finding.row + 1] += 1);
+    (1..=rows).for_each(|row| places[row] += places[row - 1]);
+    for finding in Vec::from(&*findings) {
+        findings[places[finding.row]] = finding;
+        places[finding.row] += 1;
     }
 }

@@ -8,6 +8,7 @@ use trommel_report::Fault;
 use trommel_rules::{Column, ColumnType, OnInvalid, ReadSettings};
 
 use crate::{
+    logs::LoggedColumn,
     types::{Bool, Decimal, Enum, Float, Int, Str, Temporal, ValueType},
     votes::{Ballot, Franchise, Question, Side},
 };
@@ -83,6 +84,7 @@ pub(crate) struct Pass<'a> {
 
 pub(crate) struct Coercer {
     pub column: Column,
+    pub logged: LoggedColumn,
     kind: Type,
     /// The same without `formats`, for dates that a format or the rules have written in ISO 8601.
     unformatted: Option<Temporal>,
@@ -121,6 +123,7 @@ impl Coercer {
             column.pattern.as_ref().map(pattern).transpose().map_err(|cause| format!("`pattern`: {cause}"))?;
         let mut coercer = Self {
             column: column.clone(),
+            logged: LoggedColumn::new(&column.name),
             kind,
             unformatted,
             nulls,
@@ -327,6 +330,7 @@ impl Coercer {
 }
 
 /// East Asian keyboards type digits and marks in their full-width forms.
+#[inline]
 fn narrowed(text: Cow<'_, str>) -> Cow<'_, str> {
     let narrow = |c: char| ('！'..='～').contains(&c).then(|| char::from((c as u32 - '！' as u32) as u8 + b'!'));
     if text.is_ascii() { text } else { text.chars().map(|c| narrow(c).unwrap_or(c)).collect() }

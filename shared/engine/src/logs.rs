@@ -22,21 +22,44 @@ impl Logs {
     }
 
     pub fn reject(&self, log: &mut Vec<u8>, line: u64, reason: Reason, text: &str) {
-        self.entry(log, line, &[(b",\"reason\":", &reason.to_string()), (b",\"text\":", text)]);
+        self.open(log, line);
+        log.extend_from_slice(b",\"reason\":");
+        push_json_string(log, reason.to_string().as_bytes());
+        log.extend_from_slice(b",\"text\":");
+        close(log, text);
     }
 
-    pub fn loss(&self, log: &mut Vec<u8>, line: u64, column: &str, fault: Fault, value: &str) {
-        self.entry(log, line, &[(b",\"column\":", column), (b",\"reason\":", fault.reason()), (b",\"value\":", value)]);
+    #[inline]
+    pub fn loss(&self, log: &mut Vec<u8>, line: u64, column: &LoggedColumn, fault: Fault, value: &str) {
+        self.open(log, line);
+        log.extend_from_slice(&column.0);
+        log.extend_from_slice(fault.reason().as_bytes());
+        log.extend_from_slice(b"\",\"value\":");
+        close(log, value);
     }
 
-    fn entry(&self, log: &mut Vec<u8>, line: u64, members: &[(&[u8], &str)]) {
+    #[inline]
+    fn open(&self, log: &mut Vec<u8>, line: u64) {
         log.extend_from_slice(&self.opening);
         log.extend_from_slice(itoa::Buffer::new().format(line).as_bytes());
-        for (key, value) in members {
-            log.extend_from_slice(key);
-            push_json_string(log, value.as_bytes());
-        }
-        log.extend_from_slice(b"}\n");
+    }
+}
+
+#[inline]
+fn close(log: &mut Vec<u8>, text: &str) {
+    push_json_string(log, text.as_bytes());
+    log.extend_from_slice(b"}\n");
+}
+
+/// All that stands between the line and the reason of a column's losses.
+pub(crate) struct LoggedColumn(Vec<u8>);
+
+impl LoggedColumn {
+    pub fn new(name: &str) -> Self {
+        let mut members = b",\"column\":".to_vec();
+        push_json_string(&mut members, name.as_bytes());
+        members.extend_from_slice(b",\"reason\":\"");
+        Self(members)
     }
 }
 

@@ -45,15 +45,28 @@ const NOTE_OPENINGS: [&str; 12] =
 const SENTENCE_WORDS: usize = 6;
 
 /// Whether a cell is just a label such as `Total:`.
+#[inline]
 pub fn is_totals_label(cell: &str) -> bool {
-    if cell.as_bytes().first_chunk::<3>().is_none_or(|start| start.iter().any(u8::is_ascii_digit)) {
-        return false;
-    }
-    let label = cell.trim_matches(|c| is_space(c) || c == ':' || c == '*');
-    let is_same = |known: &str| match label.is_ascii() {
-        true => label.eq_ignore_ascii_case(known),
-        false => label.chars().flat_map(char::to_lowercase).eq(known.chars()),
+    /// For each first byte, in lower case, the second bytes (modulo 64) that a label has after it.
+    static OPENINGS: [u64; 256] = {
+        let (mut openings, mut label) = ([0; 256], 0);
+        while label < TOTALS_LABELS.len() {
+            let bytes = TOTALS_LABELS[label].as_bytes();
+            openings[bytes[0] as usize] |= 1 << (bytes[1] % 64);
+            label += 1;
+        }
+        openings
     };
+    let [first, second, ..] = *cell.as_bytes() else { return false };
+    let is_padded_or_foreign =
+        !first.is_ascii() | !second.is_ascii() | (first <= b' ') | (first == b':') | (first == b'*');
+    let opens_so = OPENINGS[usize::from(first | 0x20)] >> (second.to_ascii_lowercase() % 64) & 1 == 1;
+    (is_padded_or_foreign | opens_so) && is_label(cell)
+}
+
+fn is_label(cell: &str) -> bool {
+    let label = cell.trim_matches(|c| is_space(c) || c == ':' || c == '*');
+    let is_same = |known: &str| label.chars().flat_map(char::to_lowercase).eq(known.chars());
     TOTALS_LABELS.iter().any(|known| known.len() == label.len() && is_same(known))
 }
 

@@ -1,6 +1,7 @@
 //! A dataset's first rows, and what follows from choosing one of them as the header.
 
 use std::{
+    collections::HashSet,
     ops::Range,
     sync::{Arc, OnceLock},
 };
@@ -52,12 +53,20 @@ pub(crate) struct Keys {
     pub names: Vec<String>,
     /// How many of them, at the end, are the enclosing record's.
     pub of_parent: usize,
-    /// The name and path of whatever else the document holds, that these records leave out.
-    pub left_out: Vec<(String, String)>,
+    pub left_out: Vec<LeftOut>,
     pub path: String,
     /// Whether these are the records that would be read if `records` named none.
     pub is_main: bool,
     pub start: Position,
+}
+
+/// Something else that a document holds.
+#[derive(Clone)]
+pub(crate) struct LeftOut {
+    pub name: String,
+    pub path: String,
+    /// Or in one.
+    pub is_list: bool,
 }
 
 pub(crate) struct Sample {
@@ -154,9 +163,12 @@ impl Head {
         self.keys.is_none().then(|| Error::new(Code::Empty, cause))
     }
 
-    /// The name and path of each list and field of a nested document that its records leave out.
-    pub fn left_out(&self) -> &[(String, String)] {
-        self.keys.as_ref().map_or(&[], |keys| &keys.left_out)
+    /// The name of each list and field of a nested document that is neither in its records nor in those at `others`.
+    pub fn left_out(&self, others: &[String]) -> impl Iterator<Item = &str> {
+        let has_wrapper = others.iter().any(|path| path == ReadSettings::WRAPPER);
+        let others: HashSet<&String> = others.iter().collect();
+        let all = self.keys.iter().flat_map(|keys| &keys.left_out);
+        all.filter(move |out| !others.contains(&out.path) && (out.is_list || !has_wrapper)).map(|out| &*out.name)
     }
 
     /// How many columns, at the end, belong to an enclosing record.

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, ops::Range};
 
+use wide::u8x16;
+
 /// What is known of a cell beyond its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -86,23 +88,6 @@ pub fn is_space(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\n' | '\r' | '\u{a0}' | '\u{202f}')
 }
 
-/// Cells are mostly short and ASCII, and for those the standard check costs more than parsing them.
-#[inline]
-#[allow(unsafe_code)]
-pub fn checked_str(bytes: &[u8]) -> Option<&str> {
-    if bytes.is_ascii() {
-        // SAFETY: ASCII is UTF-8.
-        Some(unsafe { str::from_utf8_unchecked(bytes) })
-    } else {
-        simdutf8::basic::from_utf8(bytes).ok()
-    }
-}
-
-#[inline(never)]
-fn undoubled(text: Cow<'_, str>) -> Cow<'_, str> {
-    if text.contains('"') { text.replace("\"\"", "\"").into() } else { text }
-}
-
 /// A block's bytes, followed by whatever cells had to be rewritten.
 #[derive(Clone, Debug, Default)]
 pub struct Text(pub Vec<u8>);
@@ -114,11 +99,27 @@ impl Text {
         &self.0[cell.start()..cell.end()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn str(&self, cell: Cell) -> Cow<'_, str> {
+        self.short_ascii(cell).map_or_else(|| self.any_str(cell), Cow::Borrowed)
+    }
+
+    /// Most cells are such, and for them the standard check of UTF-8 costs more than parsing them does.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn short_ascii(&self, cell: Cell) -> Option<&str> {
+        let window = self.peek::<32>(cell.start()).filter(|_| cell.kind() != Kind::Escaped)?;
+        let high_bits = |half: usize| u8x16::from_array(window.as_chunks().0[half]).to_bitmask();
+        let ascii = &window[..(high_bits(0) | high_bits(1) << 16).trailing_zeros() as usize];
+        // SAFETY: no byte of `ascii` has its high bit set, and ASCII is UTF-8.
+        ascii.get(..cell.len()).map(|bytes| unsafe { str::from_utf8_unchecked(bytes) })
+    }
+
+    #[inline(never)]
+    fn any_str(&self, cell: Cell) -> Cow<'_, str> {
         let bytes = self.bytes(cell);
-        let text = checked_str(bytes).map_or_else(|| String::from_utf8_lossy(bytes), Cow::Borrowed);
-        if cell.kind() == Kind::Escaped { undoubled(text) } else { text }
+        let text = simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        if cell.kind() == Kind::Escaped && text.contains('"') { text.replace("\"\"", "\"").into() } else { text }
     }
 
     /// `N` bytes from `start` on, whether or not they belong to one cell: a fixed length is quick to check or copy.

@@ -58,9 +58,26 @@ enum Part {
     Month(u32),
 }
 
+/// The place of the name that starts with these letters. Which it is cannot be foreseen, so no branch depends on that.
+#[inline(always)]
+fn place_of<const N: usize>(letters: [u8; 3], names: &[&str; N]) -> Option<usize> {
+    let word = |letters: &[u8]| u32::from_le_bytes([letters[0], letters[1], letters[2], 0]);
+    let mut places = 0_u32;
+    for (place, name) in names.iter().enumerate() {
+        places |= u32::from(word(name.as_bytes()) == word(&letters) | 0x20_2020) << place;
+    }
+    (places != 0).then_some(places.trailing_zeros() as usize)
+}
+
+#[inline(always)]
+pub(super) fn month_of(letters: [u8; 3]) -> Option<usize> {
+    place_of(letters, &MONTHS).map(|place| place + 1)
+}
+
 struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
+    #[inline(always)]
     fn take_while(&mut self, wanted: impl Fn(&u8) -> bool) -> &'a str {
         let taken;
         (taken, self.0) = self.0.split_at(self.0.bytes().take_while(wanted).count());
@@ -102,11 +119,8 @@ impl<'a> Cursor<'a> {
     fn name<const N: usize>(&mut self, names: &[&str; N]) -> Option<u32> {
         let mut ahead = Cursor(self.0);
         let word = ahead.take_while(u8::is_ascii_alphabetic);
-        let start = word.as_bytes().first_chunk::<3>()?.map(|letter| letter | 0x20);
-        // Which name it is cannot be foreseen, so no branch depends on that.
-        let is_at = |place: usize| u32::from(names[place].as_bytes().first_chunk() == Some(&start)) << place;
-        let found = (0..N).fold(0, |places, place| places | is_at(place)).trailing_zeros() as usize;
-        let name = names.get(found)?;
+        let found = place_of(*word.as_bytes().first_chunk()?, names)?;
+        let name = names[found];
         (word.len() == 3 || name.get(..word.len())?.eq_ignore_ascii_case(word)).then_some(())?;
         self.0 = ahead.0;
         Some(found as u32 + 1)

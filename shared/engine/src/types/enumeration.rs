@@ -1,5 +1,4 @@
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 
@@ -19,7 +18,7 @@ pub(crate) struct Enum {
 
 impl Enum {
     pub fn new(values: &[String]) -> Self {
-        let mut spellings: HashMap<String, Option<String>> = HashMap::new();
+        let mut spellings: HashMap<String, Option<String>> = HashMap::default();
         for value in values {
             let folded = spellings.entry(value.to_lowercase()).or_insert_with(|| Some(value.clone()));
             folded.take_if(|other| other != value);
@@ -53,7 +52,8 @@ fn slot(word: u128, multiplier: u64, size: usize) -> usize {
 
 impl ValueType for Enum {
     fn parse(&self, value: &str, _: &mut Ballot, out: &mut String) -> Result<(), Fault> {
-        let found = self.spellings.get(value).or_else(|| self.spellings.get(&value.to_lowercase()));
+        let has_case = value.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
+        let found = self.spellings.get(value).or_else(|| self.spellings.get(&has_case.then(|| value.to_lowercase())?));
         out.push_str(found.and_then(Option::as_deref).ok_or(Fault::NotInValues)?);
         Ok(())
     }

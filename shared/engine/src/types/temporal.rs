@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, FixedOffset, MappedLocalTime, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone, Timelike};
 use chrono_tz::Tz;
-use trommel_formats::{Cell, Text, checked_str};
+use trommel_formats::{Cell, Text};
 use trommel_report::Fault;
 use trommel_rules::{Column, ColumnType, Fold};
 
@@ -148,9 +148,7 @@ impl Temporal {
             ballot.rely_if(Doubt::EITHER_ORDER, (day <= 12) & (day != month));
         }
         let year = u32::from_le_bytes([bytes[6], bytes[7], bytes[8], bytes[9]]);
-        let dashes = u128::from(b'-') << 32 | u128::from(b'-') << 56;
-        let iso = u128::from(year) | dashes | u128::from(pair(month_at)) << 40 | u128::from(pair(day_at)) << 64;
-        Some(text.push_window(&iso.to_le_bytes(), DATE))
+        Some(push_date(year, [pair(month_at), pair(day_at)], text))
     }
 
     /// The time of `2025-10-01T09:30:00`, `2025-10-01 09:30:00` or either with a `Z`.
@@ -220,6 +218,29 @@ impl Temporal {
     }
 }
 
+/// `01 Oct 2025`, `01-OCT-2025` or `Oct 01, 2025`.
+#[inline(never)]
+fn quick_named(bytes: &[u8; 16], length: usize, text: &mut Text) -> Option<Cell> {
+    let (day_at, month_at) = match (length, digits(bytes) & ((1 << length.min(16)) - 1), bytes) {
+        (11, 0b111_1000_0011, [_, _, b' ' | b'-', _, _, _, b' ' | b'-', ..]) => (0, 3),
+        (12, 0b1111_0011_0000, [_, _, _, b' ', _, _, b',', b' ', ..]) => (4, 0),
+        _ => return None,
+    };
+    let month = calendar::month_of([bytes[month_at], bytes[month_at + 1], bytes[month_at + 2]])? as u8;
+    let year = u32::from_le_bytes(*bytes[length - 4..].first_chunk()?);
+    let pairs = [[b'0' + month / 10, b'0' + month % 10], [bytes[day_at], bytes[day_at + 1]]];
+    let is_day = bytes[length - 4] != b'0' && is_in_every_year(month, two_digits(bytes, day_at));
+    is_day.then(|| push_date(year, pairs.map(u16::from_le_bytes), text))
+}
+
+/// Each part is its digits, in little-endian order.
+#[inline(always)]
+fn push_date(year: u32, [month, day]: [u16; 2], text: &mut Text) -> Cell {
+    let dashes = u128::from(b'-') << 32 | u128::from(b'-') << 56;
+    let iso = u128::from(year) | dashes | u128::from(month) << 40 | u128::from(day) << 64;
+    text.push_window(&iso.to_le_bytes(), DATE)
+}
+
 const DATE: usize = "2025-10-01".len();
 const DATETIME: usize = "2025-10-01T09:30:00".len();
 
@@ -242,7 +263,7 @@ impl ValueType for Temporal {
         };
         let Written { day, time, offset } = written.ok_or(self.malformed())?;
         let (spelt, length) = spell(self.moment(self.settle(day, ballot)?.and_time(time), offset)?, self.kind);
-        out.push_str(checked_str(&spelt).map_or("", |spelt| &spelt[..length]));
+        out.extend(spelt[..length].iter().map(|byte| char::from(byte & 0x7F)));
         Ok(())
     }
 
@@ -252,7 +273,7 @@ impl ValueType for Temporal {
         let digits = digits(&bytes) & 0x3FF;
         let is_date = self.kind == ColumnType::Date;
         if if is_date { cell.len() != DATE } else { cell.len() < DATETIME } {
-            return None;
+            return if is_date && self.formats.is_none() { quick_named(&bytes, cell.len(), text) } else { None };
         }
         if digits == 0b11_1101_1011 {
             return self.quick_numeric(bytes, text, ballot);

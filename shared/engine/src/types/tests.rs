@@ -183,6 +183,8 @@ fn every_quick_path_agrees_with_its_parser() {
     quick_agrees_with_parse(&temporal(ColumnType::Date, |_| ()), &dates);
     quick_agrees_with_parse(&with_formats(ColumnType::Date, &["%m/%d/%Y"]), &dates);
     quick_agrees_with_parse(&with_formats(ColumnType::Date, &["%Y-%m-%d", "%d/%m/%Y"]), &dates);
+    let named = ["28 Feb 2024", "30-SEP-1999", "Oct 01, 2025"];
+    quick_agrees_with_parse(&temporal(ColumnType::Date, |_| ()), &named);
     let times = ["2025-10-01T09:30:00", "2025-10-01 23:59:59", "2025-10-01T09:30:00Z"];
     quick_agrees_with_parse(&temporal(ColumnType::Datetime, |_| ()), &times);
     quick_agrees_with_parse(&temporal(ColumnType::Timestamp, |_| ()), &times);

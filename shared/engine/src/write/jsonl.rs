@@ -88,8 +88,9 @@ fn needs_escape(bytes: u8x16) -> u8x16 {
 }
 
 /// `text` is UTF-8.
+#[inline]
 pub(crate) fn push_json_string(out: &mut Vec<u8>, text: &[u8]) {
-    if text.iter().any(|byte| matches!(byte, ..0x20 | b'"' | b'\\')) {
+    if text.iter().fold(false, |found, byte| found | matches!(byte, ..0x20 | b'"' | b'\\')) {
         return serde_json::to_writer(out, &String::from_utf8_lossy(text)).expect("a string can be written to memory");
     }
     out.push(b'"');

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use trommel_rules::ReadSettings;
 
 use super::shape::Shape;
-use crate::head::Keys;
+use crate::head::{Keys, LeftOut};
 
 /// Other readings than the likeliest that are offered to the rules.
 const ALTERNATIVES: usize = 16;
@@ -136,7 +136,9 @@ impl View {
                 )
                 .join("_")
         };
-        let left_out = (1..shape.nodes.len()).filter(is_left_out).map(|node| (name(node), shape.path(node))).collect();
+        let is_list = |node: usize| shape.ancestors(node).chain([node]).any(|node| shape.nodes[node].repeats);
+        let left_out = |node: usize| LeftOut { name: name(node), path: shape.path(node), is_list: is_list(node) };
+        let left_out = (1..shape.nodes.len()).filter(is_left_out).map(left_out).collect();
         Keys {
             names: self.names.clone(),
             of_parent: self.names.len() - self.own_width,

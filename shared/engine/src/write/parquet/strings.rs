@@ -1,6 +1,6 @@
 //! A column of strings: by dictionary if they repeat, and otherwise plain.
 
-use trommel_formats::{Cell, Kind, Text, checked_str};
+use trommel_formats::{Cell, Kind, Text};
 
 use super::{
     Filled,
@@ -93,7 +93,7 @@ fn bounds<'a>(values: impl Iterator<Item = &'a [u8]>) -> (Option<[Vec<u8>; 2]>, 
         let padded = |value: &[u8]| u64::from_be_bytes(std::array::from_fn(|at| value.get(at).copied().unwrap_or(0)));
         (low, high) = (padded(min), padded(max));
     }
-    let [min, max] = [min, max].map(|bound| checked_str(bound).expect("cells are UTF-8"));
+    let [min, max] = [min, max].map(|bound| simdutf8::basic::from_utf8(bound).expect("cells are UTF-8"));
     let [short_min, short_max] = [&min, &max].map(|bound| &bound[..bound.floor_char_boundary(BOUND_BYTES)]);
     // Nothing that starts with a prefix sorts after that prefix followed by the next character up.
     let above = max[short_max.len()..].chars().next().and_then(|next| (next..=char::MAX).nth(1));
