@@ -36,7 +36,12 @@ pub(super) async fn start(
             (file.text, is_edited) = (text.replace("\r\n", "\n"), true);
         }
         let out = values("out").next().map_or("", |out| out.trim());
-        let retry = Retry { rules: is_edited.then(|| rules.clone()), out: (!out.is_empty()).then(|| out.into()) };
+        #[allow(clippy::needless_update)]
+        let retry = Retry {
+            rules: is_edited.then(|| rules.clone()),
+            out: (!out.is_empty()).then(|| out.into()),
+            ..Retry::default()
+        };
         Ok(match site.desk.retry(&id, retry) {
             Ok(retried) => Redirect::to(&format!("/loads/{}", retried.id)).into_response(),
             Err(refusal) => {
