@@ -15,7 +15,7 @@ use subtle::ConstantTimeEq;
 use tracing::warn;
 use trommel_worker::fleet::LoadId;
 
-use crate::{Desk, Refusal, Retry, Submission, pages};
+use crate::{Desk, Period, Refusal, Retry, Submission, pages};
 
 const BODY_LIMIT: usize = 8 << 20;
 
@@ -26,15 +26,18 @@ pub struct Refused {
 }
 
 /// Without a token, it answers only programs on this machine.
-pub fn router(desk: Desk, token: Option<String>) -> Router {
+pub fn router(desk: Arc<Desk>, token: Option<String>) -> Router {
     let description = || async { ([(header::CONTENT_TYPE, "application/json")], include_str!("../openapi.json")) };
-    let (desk, token) = (Arc::new(desk), Arc::new(token));
+    let token = Arc::new(token);
     Router::new()
         .route("/v1/loads", get(list).post(submit))
         .route("/v1/loads/{id}", get(status))
         .route("/v1/loads/{id}/report", get(report))
         .route("/v1/loads/{id}/retry", post(retry))
         .route("/v1/loads/{id}/cancel", post(cancel))
+        .route("/v1/loads/{id}/dismiss", post(dismiss))
+        .route("/v1/feeds", get(feeds))
+        .route("/v1/feeds/{name}/reload", post(reload))
         .route_layer(from_fn_with_state(token.clone(), authorize))
         .route("/openapi.json", get(description))
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
@@ -136,4 +139,23 @@ async fn report(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Respon
 
 async fn cancel(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Response {
     answer(move || desk.cancel(&parse(&id)?)).await
+}
+
+async fn dismiss(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Response {
+    answer(move || desk.dismiss(&parse(&id)?)).await
+}
+
+async fn feeds(State(desk): State<Arc<Desk>>) -> Response {
+    answer(move || Ok(desk.feeds())).await
+}
+
+async fn reload(
+    State(desk): State<Arc<Desk>>,
+    Path(name): Path<String>,
+    body: Result<Json<Period>, JsonRejection>,
+) -> Response {
+    match body {
+        Ok(Json(period)) => answer(move || desk.reload(&name, period)).await,
+        Err(rejection) => unreadable(&rejection),
+    }
 }

@@ -6,7 +6,7 @@ use trommel_report::Report;
 use trommel_transport::Location;
 use trommel_worker::fleet::{Ledger, LoadId, Order, Outcome, Verdict, crash_point, for_each_request};
 
-use crate::{Board, Event, LoadStatus, Progress, Stage};
+use crate::{Board, Event, Feeds, LoadStatus, Progress, Stage};
 
 /// The most loads in a list, besides the open ones.
 const MOST_ENDED: usize = 100;
@@ -17,6 +17,7 @@ pub struct Desk {
     pub allowed: Vec<Location>,
     pub board: Board,
     pub events: Sender<Event>,
+    pub feeds: Feeds,
 }
 
 #[derive(Debug, thiserror::Error)]

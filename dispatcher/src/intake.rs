@@ -16,7 +16,7 @@ use trommel_worker::{
 
 use crate::{Desk, LoadStatus, Progress, Refusal};
 
-const CHUNK_SIZE: u64 = 64 << 20;
+pub(crate) const CHUNK_SIZE: u64 = 64 << 20;
 const LEAST_SIZE: u64 = 16;
 const MOST_UPLOADS: usize = 100_000;
 const MOST_CHUNKS: u64 = 100_000;
@@ -66,13 +66,16 @@ impl Desk {
             Options { format, chunk_size: chunk_size.or(Some(CHUNK_SIZE)), part_size, strict, ..Options::default() };
         let uploads = self.pin(&inputs)?;
         let load = Load { id: id.to_string(), started: Utc::now(), rules, flags: read, uploads, options };
-        self.accept(Order { id, request, out, load })
+        self.accept(Order { id, request, out, load, feed: None, duplicates: Vec::new() })
     }
 
     pub(crate) fn permit_output(&self, url: &str) -> Result<Location, Refusal> {
         let out = self.permit(url.strip_suffix('/').unwrap_or(url))?;
         if out.overlaps(&self.ledger.root) {
             return Err(Refusal::Forbidden(format!("{out} holds the fleet's own state")));
+        }
+        if let Some(feed) = self.feeds.watching(&out) {
+            return Err(Refusal::Forbidden(format!("{out} overlaps the prefix that the feed {feed} watches")));
         }
         Ok(out)
     }
@@ -118,7 +121,7 @@ impl Desk {
     }
 
     pub(crate) fn accept(&self, order: Order) -> Result<LoadStatus, Refusal> {
-        check(&order.load).map_err(Refusal::Invalid)?;
+        check(&order).map_err(Refusal::Invalid)?;
         let Order { id, request, out, .. } = &order;
         let (store, claim, text) = (&self.ledger.store, self.ledger.new_claim(id), encode(&Claim { out: out.clone() }));
         // Of two rivals that each claim and then look, at least one sees the other.
@@ -136,7 +139,7 @@ impl Desk {
         }
         // Had this taken very long, the claim would have been removed as abandoned.
         store.create(&claim, &text)?;
-        info!(load = %id, uploads = standing.load.uploads.len(), "accepted a load");
+        info!(load = %id, uploads = standing.uploads(), "accepted a load");
         self.notify(id);
         Ok(LoadStatus::running(&standing, Progress::default()))
     }
@@ -164,7 +167,7 @@ fn blame(error: io::Error) -> Refusal {
     if is_outage(&error) { error.into() } else { Refusal::Invalid(error.to_string()) }
 }
 
-fn check(load: &Load) -> Result<(), String> {
+fn check(Order { load, duplicates, .. }: &Order) -> Result<(), String> {
     let Options { chunk_size, part_size, .. } = load.options;
     if chunk_size.into_iter().chain(part_size).any(|size| size < LEAST_SIZE) {
         return Err(format!("the least size of a chunk or a part is {LEAST_SIZE} bytes"));
@@ -173,7 +176,7 @@ fn check(load: &Load) -> Result<(), String> {
         return Err("a load needs rules".into());
     }
     let program = load.compile().map_err(|error| error.to_string())?;
-    if load.uploads.iter().all(|upload| program.rules.ignores(&upload.source)) {
+    if duplicates.is_empty() && load.uploads.iter().all(|upload| program.rules.ignores(&upload.source)) {
         return Err("there is nothing to load: the inputs hold no file that is not hidden or ignored".into());
     }
     let bytes: u64 = load.uploads.iter().map(|upload| upload.object.size).sum();

@@ -5,6 +5,8 @@ use std::{collections::BTreeSet, io};
 use chrono::{DateTime, TimeDelta, Utc};
 use trommel_worker::fleet::{Ending, LONGEST_JOB, Ledger, LoadId, Outcome, crash_point};
 
+use crate::metrics::METRICS;
+
 /// How long a load counts as having ended lately.
 const LATELY: TimeDelta = TimeDelta::days(1);
 const _: () = assert!(LATELY.num_seconds() as u64 > LONGEST_JOB.as_secs());
@@ -31,8 +33,8 @@ impl Janitor {
         Ok(())
     }
 
-    /// Sweeps the loads that other dispatchers closed, and those whose second sweep is due. It goes on past errors,
-    /// and returns the first.
+    /// Sweeps the loads that other dispatchers closed, and those whose second sweep is due, and counts the dead
+    /// letters. It goes on past errors, and returns the first.
     pub fn patrol(&mut self, now: DateTime<Utc>) -> io::Result<()> {
         let lately = self.ledger.lately_ended()?;
         let swept = std::mem::take(&mut self.swept);
@@ -48,6 +50,7 @@ impl Janitor {
                 outcome = outcome.and(self.sweep(&id));
             }
         }
-        outcome
+        let letters = self.ledger.dead_letters().count_since((now - LATELY).into());
+        outcome.and(letters.map(|count| METRICS.dead_letters.set(count as i64)))
     }
 }

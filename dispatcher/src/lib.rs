@@ -1,9 +1,10 @@
-//! The dispatcher takes loads in at its [`Desk`], keeps their jobs moving with its [`Reconciler`], and clears up after
-//! them with its [`Janitor`]. It reads no upload, and remembers nothing that the store could not tell it again, so any
-//! number may run, and any may die.
+//! The dispatcher takes loads in at its [`Desk`] or starts them with a feed's [`Keeper`], keeps their jobs moving with
+//! its [`Reconciler`], and clears up after them with its [`Janitor`]. It reads no upload, and remembers nothing that the
+//! store could not tell it again, so any number may run, and any may die.
 
 mod api;
 mod desk;
+mod feeds;
 mod intake;
 mod janitor;
 mod metrics;
@@ -16,8 +17,12 @@ mod watch;
 
 pub use api::{Refused, router};
 pub use desk::{Desk, Refusal};
+pub use feeds::{
+    Drift, FeedLoad, FeedStatus, Feeds, FeedsFile, Helpers, Hold, Keeper, Loss, PartnerStatus, Period, Punctuality,
+    Standing,
+};
 pub use intake::{Input, Submission};
 pub use janitor::Janitor;
-pub use reconciler::{Event, Reconciler};
-pub use retry::Retry;
+pub use reconciler::{Closed, Event, Reconciler};
+pub use retry::{Duplicates, Retry};
 pub use status::{Board, LoadStatus, Progress, Stage};

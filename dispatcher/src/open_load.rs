@@ -168,6 +168,7 @@ impl OpenLoad {
                 }
                 (true, _, note) => {
                     let cause = note.unwrap_or_else(|| format!("the reduce job killed its worker {STRIKES} times"));
+                    ledger.dead_letters().keep_job(&id, work, &cause)?;
                     if let Some(outcome) = self.fail(ledger, work, cause)? {
                         crash_point("dispatch.failed", &id);
                         return ledger.end(&self.order, outcome).map(Some);
@@ -189,6 +190,7 @@ impl OpenLoad {
 
     fn give_up(&mut self, ledger: &Ledger, job: &Job) -> io::Result<()> {
         let cause = format!("reading it killed a worker {STRIKES} times; a worker may need more memory");
+        ledger.dead_letters().keep_job(&self.order.id, &Work::Job(job.clone()), &cause)?;
         ledger.offer(&self.order.id, job, &job.given_up(&self.order.load, &cause))?;
         crash_point("dispatch.given-up", &self.order.id);
         self.hinted.push(Work::Job(job.clone()));

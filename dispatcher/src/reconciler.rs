@@ -10,10 +10,11 @@ use std::{
 use chrono::Utc;
 use tracing::{info, warn};
 use trommel_transport::{Location, Queue, is_outage};
-use trommel_worker::fleet::{Claim, Ending, Hint, Ledger, LoadId, Order, Outcome, crash_point, encode};
+use trommel_worker::fleet::{Claim, Ending, Hint, Ledger, LoadId, Order, crash_point, encode};
 
 use crate::{
     Board,
+    feeds::reminder,
     metrics::METRICS,
     open_load::{OpenLoad, Pass},
     watch::SILENT_ROUNDS,
@@ -23,6 +24,12 @@ pub enum Event {
     Hint(Hint),
     /// The desk wrote one of the load's records.
     Changed(LoadId),
+}
+
+/// A load that has ended and been released.
+pub struct Closed {
+    pub id: LoadId,
+    pub feed: Option<String>,
 }
 
 pub struct Reconciler {
@@ -36,7 +43,7 @@ pub struct Reconciler {
     unknown: BTreeSet<LoadId>,
     /// Claims with no order, and for how many rounds.
     orphans: BTreeMap<Location, u32>,
-    closed: Vec<LoadId>,
+    closed: Vec<Closed>,
     /// Whether the last round met an outage.
     is_impaired: bool,
 }
@@ -76,7 +83,7 @@ impl Reconciler {
     }
 
     /// Does what is due, and returns the loads that it closed. What fails is tried again by the next round at last.
-    pub fn pass(&mut self, now: Instant) -> Vec<LoadId> {
+    pub fn pass(&mut self, now: Instant) -> Vec<Closed> {
         let is_round = self.next_round.is_none_or(|due| now >= due);
         let mut depth = None;
         if is_round {
@@ -158,16 +165,14 @@ impl Reconciler {
         let Some(Ending { ended, outcome, .. }) = load.advance(pass)? else { return Ok(()) };
         crash_point("dispatch.ended", id);
         self.ledger.store.create(&self.ledger.note_of_ending(id, ended), &[])?;
+        let feed = load.order.feed.clone();
+        self.ledger.store.create(&reminder(&self.ledger, feed.as_deref(), id), &[])?;
         crash_point("dispatch.noted", id);
         self.ledger.release(id)?;
         crash_point("dispatch.released", id);
         self.loads.remove(id);
-        self.closed.push(id.clone());
-        let outcome = match outcome {
-            Outcome::Done { status, .. } => status.to_string(),
-            Outcome::Cancelled => "cancelled".into(),
-            Outcome::Failed { .. } => "failed".into(),
-        };
+        self.closed.push(Closed { id: id.clone(), feed });
+        let outcome = outcome.name();
         info!(load = %id, outcome, "a load ended");
         METRICS.ended_loads.with_label_values(&[outcome]).inc();
         Ok(())
@@ -179,6 +184,7 @@ impl Reconciler {
         METRICS.open_loads.set(self.loads.len() as i64);
         METRICS.oldest_open_load.set(oldest.map_or(0, |started| (Utc::now() - started).num_seconds()));
         METRICS.jobs_left.set(loads.clone().map(|load| load.progress.jobs_left as i64).sum());
+        METRICS.workers.set(self.receivers as i64);
         *self.board.loads() = loads.map(|load| (load.order.id.clone(), load.status())).collect();
     }
 }

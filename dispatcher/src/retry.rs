@@ -20,6 +20,16 @@ use crate::{Desk, LoadStatus, Refusal, Stage};
 pub struct Retry {
     pub rules: Option<Vec<RulesFile>>,
     pub out: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<Duplicates>,
+}
+
+/// What is to become of the uploads that a feed held as duplicates, if they are not to stay held.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Duplicates {
+    Load,
+    Drop,
 }
 
 impl Desk {
@@ -31,8 +41,8 @@ impl Desk {
                 refusal => refusal,
             });
         }
-        let Order { out, mut load, .. } = self.order(earlier)?;
-        let uploads = match self.status(earlier)?.stage {
+        let Order { out, mut load, feed, mut duplicates, .. } = self.order(earlier)?;
+        let mut uploads = match self.status(earlier)?.stage {
             Stage::Running(_) => return Err(Refusal::Conflict(format!("{earlier} is still running"))),
             Stage::Ended(Outcome::Done { status, held: 0, .. }) if status != Status::Held || !load.options.strict => {
                 return Err(Refusal::Conflict(format!("{earlier} held nothing, so there is nothing to retry")));
@@ -45,6 +55,11 @@ impl Desk {
             }
             Stage::Ended(_) => load.uploads.clone(),
         };
+        match retry.duplicates {
+            Some(Duplicates::Load) => uploads.extend(duplicates.drain(..).map(|duplicate| duplicate.upload)),
+            Some(Duplicates::Drop) => duplicates.clear(),
+            None => {}
+        }
         let out = retry.out.unwrap_or_else(|| {
             let out = out.to_string();
             let first = out.strip_suffix(&format!("-retry{}", earlier.generation())).unwrap_or(&out);
@@ -52,17 +67,32 @@ impl Desk {
         });
         let out = self.permit_output(&out)?;
         uploads.iter().try_for_each(|upload| self.permit(&upload.object.location.to_string()).map(drop))?;
-        let uploads = for_each_request(&*self.ledger.store, &uploads, |upload| self.pin_again(upload))?;
-        let rules = retry.rules.unwrap_or(load.rules);
+        let pinned = for_each_request(&*self.ledger.store, &uploads, |upload| self.pin_again(upload, feed.is_some()))?;
+        let uploads: Vec<Upload> = pinned.into_iter().flatten().collect();
+        if uploads.is_empty() {
+            return Err(Refusal::Conflict(format!(
+                "{earlier} has nothing to retry: a feed itself loads an upload that is replaced, and a duplicate needs \
+                 `--duplicates load`; `trommel dismiss {earlier}` ends its alerts"
+            )));
+        }
+        let rules = match (retry.rules, &feed) {
+            (None, Some(feed)) => self.rules_of(feed)?,
+            (given, _) => given,
+        };
+        let rules = rules.unwrap_or(load.rules);
         let load = Load { id: id.to_string(), started: Utc::now(), rules, uploads, ..load };
-        self.accept(Order { id, request, out, load })
+        self.accept(Order { id, request, out, load, feed, duplicates })
     }
 
     /// An upload that was held whole is read as it is now, since its sender may have mended it. One that loaded in
-    /// part must not have changed.
-    fn pin_again(&self, upload: &Upload) -> io::Result<Upload> {
-        let now = if upload.datasets.is_none() { self.ledger.store.find(&upload.object.location)? } else { None };
-        Ok(Upload { object: now.unwrap_or_else(|| upload.object.clone()), ..upload.clone() })
+    /// part must not have changed. A feed loads a mended upload itself, so a retry must not.
+    fn pin_again(&self, upload: &Upload, is_fed: bool) -> io::Result<Option<Upload>> {
+        let is_open = is_fed || upload.datasets.is_none();
+        let now = if is_open { self.ledger.store.find(&upload.object.location)? } else { None };
+        Ok(match now.filter(|now| *now != upload.object) {
+            Some(mended) => (!is_fed).then(|| Upload { object: mended, ..upload.clone() }),
+            None => Some(upload.clone()),
+        })
     }
 }
 

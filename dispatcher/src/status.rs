@@ -41,8 +41,8 @@ pub struct Progress {
 }
 
 impl LoadStatus {
-    pub(crate) fn running(Order { id, out, load, .. }: &Order, progress: Progress) -> Self {
-        let (uploads, submitted) = (load.uploads.len(), load.started);
+    pub(crate) fn running(order @ Order { id, out, load, .. }: &Order, progress: Progress) -> Self {
+        let (uploads, submitted) = (order.uploads(), load.started);
         Self { id: id.clone(), out: out.clone(), uploads, submitted, ended: None, stage: Stage::Running(progress) }
     }
 

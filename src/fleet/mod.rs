@@ -3,7 +3,10 @@
 mod allocator;
 mod cancel;
 mod client;
+mod dismiss;
 mod dispatcher;
+mod feeds;
+mod reload;
 mod retry;
 mod service;
 mod status;
@@ -19,6 +22,9 @@ pub enum Command {
     Status(status::Args),
     Retry(retry::Args),
     Cancel(cancel::Args),
+    Feeds(feeds::Args),
+    Reload(reload::Args),
+    Dismiss(dismiss::Args),
     Dispatcher(dispatcher::Args),
     Worker(worker::Args),
 }
@@ -29,6 +35,9 @@ pub fn run(command: Command) -> Outcome {
         Command::Status(args) => status::run(args),
         Command::Retry(args) => retry::run(args),
         Command::Cancel(args) => cancel::run(args),
+        Command::Feeds(args) => feeds::run(args),
+        Command::Reload(args) => reload::run(args),
+        Command::Dismiss(args) => dismiss::run(args),
         Command::Dispatcher(args) => dispatcher::run(args),
         Command::Worker(args) => worker::run(args),
     }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use trommel_dispatcher::Retry;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use trommel_dispatcher::{Duplicates, Retry};
 use trommel_worker::fleet::LoadId;
 
 use super::{client::Address, wait::Waiting};
@@ -11,25 +12,39 @@ use crate::{
     rules::read_rules,
 };
 
+const EXAMPLES: &str = "\
+Examples:
+  trommel retry monday --rules mended.yaml --wait
+  trommel retry orders-20260301-020000-17 --duplicates load";
+
 /// Load what an ended load held, as a new load, and print its id
 #[derive(clap::Args)]
-#[command(after_help = EXIT_STATUS)]
+#[command(after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
 pub struct Args {
+    /// The load, as `trommel status` names it
     id: LoadId,
-    /// Other rules than before
+    /// Other rules [default: the same; for a feed's load, the feed's as they are now]
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
     /// An empty prefix for the new load [default: OUT-retry1]
     #[arg(long, value_name = "s3://PREFIX")]
     out: Option<String>,
+    /// What to do with the uploads that a feed held as duplicates [default: hold them still]
+    #[arg(long, value_name = "WHAT", value_parser = PossibleValuesParser::new(["load", "drop"]).map(duplicates))]
+    duplicates: Option<Duplicates>,
     #[command(flatten)]
     waiting: Waiting,
     #[command(flatten)]
     address: Address,
 }
 
+fn duplicates(word: String) -> Duplicates {
+    if word == "load" { Duplicates::Load } else { Duplicates::Drop }
+}
+
 pub fn run(args: Args) -> Outcome {
-    let retry = Retry { rules: args.rules.as_deref().map(read_rules).transpose()?, out: args.out };
+    let retry =
+        Retry { rules: args.rules.as_deref().map(read_rules).transpose()?, out: args.out, duplicates: args.duplicates };
     let client = args.address.connect()?;
     args.waiting.follow(&client, client.post(&format!("loads/{}/retry", args.id), &retry)?)
 }

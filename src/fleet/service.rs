@@ -38,7 +38,7 @@ pub struct Connections {
     amqp_url: String,
     /// Where the fleet keeps its state. Dispatchers and workers with the same one are a fleet
     #[arg(long, value_name = "s3://PREFIX", env = "TROMMEL_STATE", value_parser = Location::s3)]
-    state: Location,
+    pub state: Location,
 }
 
 impl Connections {

@@ -15,9 +15,16 @@ use crate::{
     terminal::{printable, tell},
 };
 
+const EXAMPLES: &str = "\
+Examples:
+  trommel status
+  trommel status monday --json";
+
 /// Show one of the fleet's loads, or those that are open or ended within a day
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The load [default: all]
     id: Option<LoadId>,
     /// Print what the API answers
     #[arg(long)]

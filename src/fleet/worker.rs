@@ -22,9 +22,15 @@ const TICK: Duration = Duration::from_millis(50);
 /// How long giving a job back may take.
 const FAREWELL: Duration = Duration::from_secs(5);
 
+const EXAMPLES: &str = "\
+Examples:
+  export TROMMEL_AMQP_URL=amqp://trommel:PASSWORD@rabbitmq:5672/%2f
+  trommel worker --state s3://acme/state
+  trommel worker --state s3://acme/state --threads 4 --listen 0.0.0.0:8080";
+
 /// Do the fleet's jobs
 #[derive(clap::Args)]
-#[command(after_help = S3_HELP)]
+#[command(after_help = format!("{EXAMPLES}\n\n{S3_HELP}"))]
 pub struct Args {
     #[command(flatten)]
     connections: Connections,

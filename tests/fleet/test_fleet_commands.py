@@ -3,11 +3,13 @@
 import http.client
 import io
 import json
+import re
 import zipfile
 from typing import Any
 
 import jsonschema
 import pytest
+from feed import Feed
 from formats import RULES as FORMAT_RULES
 from formats import SAVERS
 from processes import finish
@@ -176,6 +178,7 @@ def test_without_a_token_web_pages_are_refused(fleet: Trial, headers: dict[str, 
 
 def test_the_api_is_as_described(fleet: Trial) -> None:
     fleet.upload({"a.csv": OTHER_HEADER})
+    feed = Feed(fleet, watch=f"{fleet.root}/fed", out=f"{fleet.root}/clean", expect={"a": {"files": "*", "by": "6:00"}})
     fleet.start(workers=0)
     description, called = ask(fleet, "GET", "/openapi.json")[1], set()
 
@@ -186,7 +189,7 @@ def test_the_api_is_as_described(fleet: Trial) -> None:
 
     def check(method: str, route: str, status: int, body: Any = None, load: str = "load", **headers: str) -> Any:
         operation = description["paths"][route][method]
-        found, answer = ask(fleet, method.upper(), route.replace("{id}", load), body, **headers)
+        found, answer = ask(fleet, method.upper(), re.sub("{.*}", load, route), body, **headers)
         assert found == status, answer
         response = operation["responses"][str(status)]
         conforms(answer, description["components"]["responses"].get(response.get("$ref", "").split("/")[-1], response))
@@ -207,6 +210,11 @@ def test_the_api_is_as_described(fleet: Trial) -> None:
     fleet.worker()
     eventually(lambda: check("get", "/v1/loads", 200)[0]["state"] == "done")
     assert check("get", "/v1/loads/{id}/report", 200, load="load.retry1") == fleet.report(f"{fleet.out}-retry1")
+    check("post", "/v1/loads/{id}/dismiss", 200)
+    feed.put({"a.csv": orders(40), "b.csv": orders(40), "c.csv": b"note,id,day\nx,1,2025-01-01\n"})
+    feed.settled(3)
+    assert all(check("get", "/v1/feeds", 200)[0][part] for part in ["partners", "holds", "losses", "drift"])
+    check("post", "/v1/feeds/{name}/reload", 200, {"from": "2000-01-01", "to": "2999-01-01"}, load=feed.name)
     operations = [operation for path in description["paths"].values() for operation in path.values()]
     assert called == {operation["operationId"] for operation in operations if "operationId" in operation}
 

@@ -82,7 +82,7 @@ class Trial(Fleet):
     def assert_swept(self) -> None:
         def is_swept() -> bool:
             folders = {name.split("/")[0] for name in self.minio.names(self.state)}
-            return folders == {"loads", "ended"} and not self.minio.unfinished(self.root)
+            return folders - {"feeds", "dead"} == {"loads", "ended"} and not self.minio.unfinished(self.root)
 
         eventually(is_swept)
 

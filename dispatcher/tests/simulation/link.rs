@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use trommel_transport::{Depth, InProcess, Location, Object, ObjectStore, Part, Queue, Store, Writer};
+use trommel_transport::{Depth, InProcess, Location, Object, ObjectStore, Part, Queue, Store, Visitor, Writer};
 
 use crate::world::World;
 
@@ -93,8 +93,8 @@ impl ObjectStore for Link {
         self.request(|world| world.memory.find(location))
     }
 
-    fn list(&self, folder: &Location, enough: usize) -> io::Result<Vec<Object>> {
-        self.request(|world| world.memory.list(folder, enough))
+    fn scan(&self, prefix: &Location, after: Option<&Location>, each: &mut Visitor<'_>) -> io::Result<()> {
+        self.request(|world| world.memory.scan(prefix, after, each))
     }
 
     fn remove(&self, locations: &[Location]) -> io::Result<()> {

@@ -29,7 +29,8 @@ fn simulate(seed: u64) -> Tally {
     world.patrol_days_later();
     world.audit();
     let state = world.memory.list(&world::at("state"), usize::MAX).unwrap();
-    let litter = state.iter().find(|object| object.location.below(&world::at("state/loads")).is_none());
+    let kept = [world::at("state/loads"), world::at("state/feeds")];
+    let litter = state.iter().find(|object| kept.iter().all(|folder| object.location.below(folder).is_none()));
     assert_eq!(litter, None);
     world.tally()
 }

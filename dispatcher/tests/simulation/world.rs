@@ -11,7 +11,7 @@ use std::{
 };
 
 use chrono::{TimeDelta, Utc};
-use trommel_dispatcher::{Board, Desk, Event, Janitor, Reconciler};
+use trommel_dispatcher::{Board, Desk, Event, Feeds, Janitor, Reconciler};
 use trommel_report::Report;
 use trommel_transport::{InProcess, Location, Memory, ObjectStore, Queue};
 use trommel_worker::fleet::{Crew, Ledger, decode};
@@ -183,7 +183,7 @@ impl World {
             let ledger = Ledger { store: Arc::new(link.clone()), root: at("state") };
             let reconciler = Reconciler::new(ledger.clone(), Arc::new(link.clone()), board.clone(), 4 * ROUND);
             let janitor = Mutex::new(Janitor::new(ledger.clone()));
-            let desk = Desk { ledger, allowed: vec![at("")], board, events };
+            let desk = Desk { ledger, allowed: vec![at("")], board, events, feeds: Feeds::default() };
             Arc::new(Dispatcher { link, desk, reconciler: Mutex::new((reconciler, heard)), janitor })
         }))
     }
@@ -200,7 +200,7 @@ impl World {
         let closed = reconciler.pass(now);
         drop(guard);
         if let Ok(mut janitor) = dispatcher.janitor.try_lock() {
-            closed.iter().for_each(|id| _ = janitor.sweep(id));
+            closed.iter().for_each(|load| _ = janitor.sweep(&load.id));
         }
     }
 

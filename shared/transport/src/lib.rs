@@ -23,7 +23,7 @@ pub use memory::Memory;
 pub use queue::{Depth, Queue};
 pub use s3::S3;
 use sha2::{Digest, Sha256};
-pub use store::{Extent, Object, ObjectStore, Part, Store, Writer, is_outage};
+pub use store::{Extent, Object, ObjectStore, Part, Store, Visitor, Writer, is_outage};
 use tokio::runtime::Runtime;
 
 pub fn runtime() -> &'static Runtime {

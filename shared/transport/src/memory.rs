@@ -5,31 +5,35 @@ use std::{
     io::{self, Cursor, Read},
     ops::Range,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::SystemTime,
 };
 
 use bytes::Bytes;
 
 use crate::{
-    Location, Object, ObjectStore, Part, Store, Writer, fingerprint,
+    Location, Object, ObjectStore, Part, Store, Visitor, Writer, fingerprint,
     store::{changed, in_the_way},
 };
 
 #[derive(Clone, Default)]
-pub struct Memory(Arc<Mutex<BTreeMap<Location, (Object, Bytes)>>>);
+pub struct Memory(Arc<Mutex<BTreeMap<Location, Stored>>>);
+
+type Stored = (Object, Bytes, SystemTime);
 
 impl Memory {
-    fn objects(&self) -> MutexGuard<'_, BTreeMap<Location, (Object, Bytes)>> {
+    fn objects(&self) -> MutexGuard<'_, BTreeMap<Location, Stored>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn stored(location: &Location, bytes: Vec<u8>) -> (Object, Bytes) {
-    (Object { location: location.clone(), size: bytes.len() as u64, version: fingerprint(&bytes) }, bytes.into())
+fn stored(location: &Location, bytes: Vec<u8>) -> Stored {
+    let object = Object { location: location.clone(), size: bytes.len() as u64, version: fingerprint(&bytes) };
+    (object, bytes.into(), SystemTime::now())
 }
 
 impl Store for Memory {
     fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
-        let (object, bytes) = self.objects().get(location).cloned().ok_or(io::ErrorKind::NotFound)?;
+        let (object, bytes, _) = self.objects().get(location).cloned().ok_or(io::ErrorKind::NotFound)?;
         if version.is_some_and(|version| version != object.version) || range.end > object.size {
             return Err(changed());
         }
@@ -56,7 +60,7 @@ impl Store for Memory {
 
 impl ObjectStore for Memory {
     fn get(&self, location: &Location) -> io::Result<Option<Vec<u8>>> {
-        Ok(self.objects().get(location).map(|(_, bytes)| bytes.to_vec()))
+        Ok(self.objects().get(location).map(|(_, bytes, _)| bytes.to_vec()))
     }
 
     fn create(&self, location: &Location, bytes: &[u8]) -> io::Result<bool> {
@@ -64,13 +68,17 @@ impl ObjectStore for Memory {
     }
 
     fn find(&self, location: &Location) -> io::Result<Option<Object>> {
-        Ok(self.objects().get(location).map(|(object, _)| object.clone()))
+        Ok(self.objects().get(location).map(|(object, ..)| object.clone()))
     }
 
-    fn list(&self, folder: &Location, _: usize) -> io::Result<Vec<Object>> {
-        let objects = self.objects();
-        let inside = objects.range(folder.join("")..).take_while(|(location, _)| location.below(folder).is_some());
-        Ok(inside.map(|(_, (object, _))| object.clone()).collect())
+    fn scan(&self, prefix: &Location, after: Option<&Location>, each: &mut Visitor<'_>) -> io::Result<()> {
+        let (objects, text) = (self.objects(), prefix.to_string());
+        let inside = objects.range(prefix..).take_while(|(location, _)| location.to_string().starts_with(&text));
+        let wanted = inside.filter(|(location, _)| Some(*location) > after);
+        let found: Vec<_> = wanted.map(|(_, (object, _, written))| (object.clone(), *written)).collect();
+        drop(objects);
+        _ = found.into_iter().try_for_each(|(object, written)| each(object, written));
+        Ok(())
     }
 
     fn remove(&self, locations: &[Location]) -> io::Result<()> {

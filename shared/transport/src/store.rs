@@ -1,6 +1,7 @@
 use std::{
     io::{self, Read},
-    ops::Range,
+    ops::{ControlFlow, Range},
+    time::SystemTime,
 };
 
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,9 @@ pub trait Store: Send + Sync {
     fn compose(&self, location: &Location, parts: &[Part]) -> io::Result<()>;
 }
 
+/// Is given an object of a listing, and when it was last written.
+pub type Visitor<'a> = dyn FnMut(Object, SystemTime) -> ControlFlow<()> + 'a;
+
 /// A store that many machines share. Here `compose` moves nothing, and may be repeated with the same parts.
 pub trait ObjectStore: Store {
     fn get(&self, location: &Location) -> io::Result<Option<Vec<u8>>>;
@@ -59,8 +63,9 @@ pub trait ObjectStore: Store {
 
     fn find(&self, location: &Location) -> io::Result<Option<Object>>;
 
-    /// The objects in and below a folder, in byte order. It may stop once it has more than `enough`.
-    fn list(&self, folder: &Location, enough: usize) -> io::Result<Vec<Object>>;
+    /// Gives `each` the objects whose names start with `prefix` and come after `after`, until it breaks. It makes only
+    /// list requests, and holds one page at a time.
+    fn scan(&self, prefix: &Location, after: Option<&Location>, each: &mut Visitor<'_>) -> io::Result<()>;
 
     /// An object that is not there counts as removed.
     fn remove(&self, locations: &[Location]) -> io::Result<()>;
@@ -73,6 +78,17 @@ pub trait ObjectStore: Store {
 
     /// How many requests are worth making at once.
     fn width(&self) -> usize;
+
+    /// The objects in and below a folder, in byte order. It stops once it has more than `enough`.
+    fn list(&self, folder: &Location, enough: usize) -> io::Result<Vec<Object>> {
+        let mut objects = Vec::new();
+        self.scan(&folder.join(""), None, &mut |object, _| {
+            objects.push(object);
+            if objects.len() > enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        objects.sort_by(|a, b| a.location.cmp(&b.location));
+        Ok(objects)
+    }
 
     /// Removes everything in and below a folder, finished or not.
     fn clear(&self, folder: &Location) -> io::Result<()> {

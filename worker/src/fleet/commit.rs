@@ -3,11 +3,11 @@
 use std::{io, time::Instant};
 
 use tracing::info;
-use trommel_report::Report;
+use trommel_report::{Code, DatasetReport, Problem, Report};
 use trommel_transport::{Location, Part};
 
-use super::{Ledger, Order, Outcome, Seal, Verdict, crash_point, for_each_request};
-use crate::{Load, Manifest, Options, Scratch, Worker};
+use super::{Duplicate, Ledger, Order, Outcome, Seal, Summary, Verdict, crash_point, for_each_request, headers};
+use crate::{JobResult, Load, Manifest, Opened, Options, Scratch, Worker, open::Closed};
 
 /// The part size of a table that is too large for one object.
 const LARGEST_FILE: u64 = 16 << 30;
@@ -17,7 +17,12 @@ pub(super) fn commit(ledger: &Ledger, order: &Order, worker: Worker<'_>, scratch
         Some(verdict) => verdict,
         None => {
             let started = Instant::now();
+            let (program, inputs) = (worker.program, worker.inputs.clone());
             let manifest = reduce(ledger, order, worker, scratch)?;
+            let headers =
+                order.feed.as_ref().map(|_| headers::read(&order.load, &program.rules, &inputs, &manifest.report));
+            ledger
+                .settle(&order.id, Summary::new(order, &manifest.report, headers.transpose()?.unwrap_or_default()))?;
             info!(load = %order.id, seconds = started.elapsed().as_secs_f64(), "merged a load's results");
             crash_point("reduce.merged", &order.id);
             ledger.settle(&order.id, Verdict::Commit(Box::new(manifest)))?
@@ -34,10 +39,11 @@ pub(super) fn commit(ledger: &Ledger, order: &Order, worker: Worker<'_>, scratch
 
 fn reduce(ledger: &Ledger, order: &Order, worker: Worker<'_>, scratch: &Location) -> io::Result<Manifest> {
     let reduce = |worker: &Worker<'_>, scratch: Location| {
-        let (state, _) = ledger.state(&order.id)?;
+        let (mut state, _) = ledger.state(&order.id)?;
         if !state.next_jobs(worker.load).is_empty() {
             return Err(io::Error::other("some of the load's jobs are not done"));
         }
+        state.record(held_duplicates(order));
         let mut scratch = Scratch::new(ledger.store.clone(), scratch);
         let manifest = worker.reduce(state, &mut scratch)?;
         scratch.finish().map(|()| manifest)
@@ -48,6 +54,20 @@ fn reduce(ledger: &Ledger, order: &Order, worker: Worker<'_>, scratch: &Location
     }
     let options = Options { part_size: Some(LARGEST_FILE), ..order.load.options.clone() };
     reduce(&Worker { load: &Load { options, ..order.load.clone() }, ..worker }, scratch.join("parts"))
+}
+
+/// As if a job had opened them, after all the others.
+fn held_duplicates(Order { load, duplicates, .. }: &Order) -> JobResult {
+    let held = |Duplicate { upload, original }: &Duplicate| {
+        let message = format!(
+            "it is a duplicate of {original}, with the same size and ETag; `trommel retry --duplicates load` loads it \
+             anyway, and `repeats: load` in its feed loads all such"
+        );
+        Closed::held(DatasetReport::unread(&upload.source, "", Problem::new(Code::Unreadable, message)))
+    };
+    let mut opened = Opened { uploads: load.uploads.len()..load.uploads.len(), ..Opened::default() };
+    opened.found.datasets.extend(duplicates.iter().map(held));
+    JobResult::Opened(opened)
 }
 
 fn publish(ledger: &Ledger, Order { id, out, .. }: &Order, manifest: &Manifest) -> io::Result<Outcome> {

@@ -66,7 +66,7 @@ impl Crew {
             // If it was for a job that is wanted, the dispatcher will ask again.
             Err(error) => {
                 warn!(%error, "dropped a message");
-                Ok(())
+                self.ledger.dead_letters().keep_message(&message)
             }
         };
         let acknowledged = self.queue.acknowledge();

@@ -16,9 +16,13 @@ impl LoadId {
         self.0.split_once(RETRY).and_then(|(_, generation)| generation.parse().ok()).unwrap_or(0)
     }
 
+    /// The load that the retries began with.
+    pub fn first(&self) -> Self {
+        Self(self.0.split_once(RETRY).map_or(&*self.0, |(name, _)| name).into())
+    }
+
     pub fn retry(&self) -> Self {
-        let name = self.0.split_once(RETRY).map_or(&*self.0, |(name, _)| name);
-        Self(format!("{name}{RETRY}{}", self.generation() + 1))
+        Self(format!("{}{RETRY}{}", self.first(), self.generation() + 1))
     }
 }
 

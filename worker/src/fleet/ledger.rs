@@ -3,10 +3,12 @@
 //!
 //! ```text
 //! open/ID/NONCE                      a claim, while the load is open
-//! loads/ID/{order,verdict,seal,ending}.json
+//! loads/ID/{order,summary,verdict,seal,ending}.json
 //! work/ID/jobs/WORK/                 attempts' marks, and the result
 //! work/ID/scratch/WORK/ATTEMPT/      rows and log entries
 //! ended/SECONDS-ID                   a load that ended lately, to be swept once more
+//! dead/                              see `DeadLetters`
+//! feeds/NAME/                        the dispatcher's journal of a feed
 //! ```
 
 use std::{io, sync::Arc};
@@ -40,7 +42,7 @@ impl Ledger {
         Ok(Self { store, root })
     }
 
-    fn fetch<T: DeserializeOwned>(&self, location: &Location) -> io::Result<Option<T>> {
+    pub fn fetch<T: DeserializeOwned>(&self, location: &Location) -> io::Result<Option<T>> {
         let unreadable = |error: io::Error| io::Error::new(error.kind(), format!("cannot read {location}: {error}"));
         self.store.get(location)?.map(|bytes| decode(&bytes).map_err(unreadable)).transpose()
     }
@@ -71,7 +73,7 @@ impl Ledger {
 
     pub fn end(&self, order: &Order, outcome: Outcome) -> io::Result<Ending> {
         let Order { id, out, load, .. } = order;
-        let (uploads, submitted) = (load.uploads.len(), load.started);
+        let (uploads, submitted) = (order.uploads(), load.started);
         self.settle(id, Ending { out: out.clone(), uploads, submitted, ended: Utc::now(), outcome })
     }
 

@@ -3,11 +3,14 @@
 mod commit;
 mod crash_point;
 mod crew;
+mod dead_letters;
 mod halting;
+mod headers;
 mod id;
 mod ledger;
 mod message;
 mod records;
+mod summary;
 mod trace;
 mod versioned;
 
@@ -15,10 +18,12 @@ use std::{io, time::Duration};
 
 pub use crash_point::crash_point;
 pub use crew::Crew;
+pub use dead_letters::DeadLetters;
 pub use id::LoadId;
 pub use ledger::Ledger;
 pub use message::{Hint, Task, Work};
-pub use records::{Claim, Ending, Order, Outcome, Record, Seal, Verdict};
+pub use records::{Claim, Duplicate, Ending, Order, Outcome, Record, Seal, Verdict};
+pub use summary::{Counts, SeenHeader, Summary};
 pub use trace::{Attempt, Mark, Trace};
 use trommel_transport::ObjectStore;
 pub use versioned::{decode, encode};

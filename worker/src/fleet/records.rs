@@ -6,7 +6,7 @@ use trommel_report::{Report, Status};
 use trommel_transport::Location;
 
 use super::LoadId;
-use crate::{Load, Manifest};
+use crate::{Load, Manifest, Upload};
 
 pub trait Record: Serialize + DeserializeOwned {
     const FILE: &str;
@@ -26,6 +26,26 @@ pub struct Order {
     pub request: String,
     pub out: Location,
     pub load: Load,
+    /// The feed that started it, or the load that it retries.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feed: Option<String>,
+    /// Uploads that are held without being read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub duplicates: Vec<Duplicate>,
+}
+
+/// An upload that its feed has had before.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Duplicate {
+    pub upload: Upload,
+    /// The name that it had then.
+    pub original: String,
+}
+
+impl Order {
+    pub fn uploads(&self) -> usize {
+        self.load.uploads.len() + self.duplicates.len()
+    }
 }
 
 /// What is to become of a load. No file has its final name before this.
@@ -64,6 +84,15 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// In one word.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Done { status, .. } => status.to_string(),
+            Self::Cancelled => "cancelled".into(),
+            Self::Failed { .. } => "failed".into(),
+        }
+    }
+
     pub fn of(report: &Report) -> Self {
         Self::Done {
             status: report.status,

@@ -9,6 +9,7 @@ mod upload;
 use std::{
     io::{self, Read},
     ops::Range,
+    time::SystemTime,
 };
 
 use aws_sdk_s3::{
@@ -24,7 +25,7 @@ use self::{
     download::{Download, next_frame},
     upload::{Mode, Multipart, Upload, put},
 };
-use crate::{Location, Object, ObjectStore, Part, Store, Writer, runtime};
+use crate::{Location, Object, ObjectStore, Part, Store, Visitor, Writer, runtime};
 
 const WIDTH: usize = 16;
 /// The most keys in one request.
@@ -76,8 +77,16 @@ impl ObjectStore for S3 {
         Ok(head.map(|head| object(location.clone(), head.content_length, head.e_tag)))
     }
 
-    fn list(&self, folder: &Location, enough: usize) -> io::Result<Vec<Object>> {
-        run("list", folder, list(&folder.join(""), enough))
+    fn scan(&self, prefix: &Location, after: Option<&Location>, each: &mut Visitor<'_>) -> io::Result<()> {
+        let mut token = None;
+        loop {
+            let (objects, next) = run("list", prefix, page(prefix, after, token))?;
+            if objects.into_iter().try_for_each(|(object, written)| each(object, written)).is_break() || next.is_none()
+            {
+                return Ok(());
+            }
+            token = next;
+        }
     }
 
     fn remove(&self, locations: &[Location]) -> io::Result<()> {
@@ -142,26 +151,27 @@ async fn get(location: &Location) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
-async fn list(folder: &Location, enough: usize) -> io::Result<Vec<Object>> {
-    let (bucket, prefix) = split(folder)?;
-    let (mut objects, mut token) = (Vec::new(), None);
-    loop {
-        // XML cannot carry every character that a key can.
-        let request = quick("list").await.list_objects_v2().bucket(bucket).encoding_type(EncodingType::Url);
-        let page = request.prefix(prefix).set_continuation_token(token).send().await.map_err(failure)?;
-        for entry in page.contents.into_iter().flatten() {
-            let mut key = entry.key.unwrap_or_default();
-            if page.encoding_type.is_some() {
-                key = percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into();
-            }
-            objects.push(object(at(bucket, &key), entry.size, entry.e_tag));
+/// A page of a listing, and the token of the next.
+async fn page(
+    prefix: &Location,
+    after: Option<&Location>,
+    token: Option<String>,
+) -> io::Result<(Vec<(Object, SystemTime)>, Option<String>)> {
+    let (bucket, prefix) = split(prefix)?;
+    let after = after.map(split).transpose()?.map(|(_, key)| key.to_owned());
+    // XML cannot carry every character that a key can.
+    let request = quick("list").await.list_objects_v2().bucket(bucket).encoding_type(EncodingType::Url);
+    let request = request.prefix(prefix).set_start_after(after).set_continuation_token(token);
+    let page = request.send().await.map_err(failure)?;
+    let objects = page.contents.into_iter().flatten().map(|entry| {
+        let mut key = entry.key.unwrap_or_default();
+        if page.encoding_type.is_some() {
+            key = percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into();
         }
-        token = page.next_continuation_token.filter(|token| !token.is_empty());
-        if token.is_none() || objects.len() > enough {
-            objects.sort_by(|a, b| a.location.cmp(&b.location));
-            return Ok(objects);
-        }
-    }
+        let written = entry.last_modified.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
+        (object(at(bucket, &key), entry.size, entry.e_tag), written)
+    });
+    Ok((objects.collect(), page.next_continuation_token.filter(|token| !token.is_empty())))
 }
 
 /// The locations are in one bucket.

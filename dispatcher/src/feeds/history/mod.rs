@@ -1,0 +1,132 @@
+//! What a journal's entries add up to. It is a pure function of them, and every part of it is bounded: by the rules,
+//! by what is under the watched prefix, or by time.
+
+mod concerns;
+mod drift;
+mod totals;
+mod uploads;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use trommel_report::Status;
+use trommel_rules::RulesFile;
+use trommel_worker::fleet::{Counts, LoadId, Outcome};
+
+use self::{concerns::Concerns, drift::Headers, uploads::Uploads};
+pub use self::{
+    concerns::{Hold, Loss},
+    drift::Drift,
+    totals::Totals,
+};
+use super::{
+    entry::{Cause, End, Entry, Event, Start},
+    webhook::Announcement,
+};
+use crate::{LoadStatus, Progress, Stage};
+
+const RECENT_LOADS: usize = 50;
+/// Enough to outlast the reminders that slower dispatchers write of loads already recorded.
+const RECORDED_LOADS: usize = 2000;
+/// How long a loss or a drift is reported.
+pub const NEWS: TimeDelta = TimeDelta::days(1);
+/// How long what no one attends to is reported, or announced.
+pub const PATIENCE: TimeDelta = TimeDelta::days(30);
+/// How long what is gone is remembered.
+const MEMORY: TimeDelta = TimeDelta::days(90);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct History {
+    pub began: Option<DateTime<Utc>>,
+    /// When the schedule was last served.
+    pub served: Option<DateTime<Utc>>,
+    pub rules: Vec<RulesFile>,
+    pub uploads: Uploads,
+    /// The feed's own loads that have not ended, each with its entry.
+    pub open: BTreeMap<LoadId, u64>,
+    pub recorded: VecDeque<LoadId>,
+    /// The newest first.
+    pub recent: VecDeque<FeedLoad>,
+    pub last_success: Option<DateTime<Utc>>,
+    pub concerns: Concerns,
+    pub headers: Headers,
+    pub outbox: BTreeMap<LoadId, Announcement>,
+    pub totals: Totals,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FeedLoad {
+    pub status: LoadStatus,
+    /// All zero unless it is done.
+    pub counts: Counts,
+    /// The rule sets whose header it changed.
+    pub drifted: Vec<String>,
+}
+
+impl History {
+    pub fn apply(&mut self, number: u64, Entry { at, event, .. }: Entry) {
+        match event {
+            Event::Skipped(arrivals) => {
+                arrivals.into_iter().for_each(|arrival| self.uploads.insert(arrival, number, at))
+            }
+            Event::Began => (self.began, self.served) = (Some(at), Some(at)),
+            Event::Rules(rules) => self.rules = rules,
+            Event::Started(start) => self.start(*start, number, at),
+            Event::Idle(listed) => self.served = Some(listed),
+            Event::Ended(end) => self.end(*end, at),
+            Event::Calling(load) => self.outbox.get_mut(&load).into_iter().for_each(|it| it.begin_call(at)),
+            Event::Called { load, was_heard: true } => _ = self.outbox.remove(&load),
+            Event::Called { load, .. } => self.outbox.get_mut(&load).into_iter().for_each(|it| it.end_call(at)),
+            Event::Dismissed(load) => {
+                self.concerns.dismiss(&load);
+                self.headers.dismiss(&load);
+            }
+            Event::Missing(sources) => self.uploads.note_missing(sources, at),
+        }
+    }
+
+    fn start(&mut self, Start { id, out, arrivals, cause, .. }: Start, number: u64, at: DateTime<Utc>) {
+        self.open.insert(id.clone(), number);
+        self.concerns.supersede(&arrivals);
+        let stage = Stage::Running(Progress::default());
+        let status = LoadStatus { id, out, uploads: arrivals.len(), submitted: at, ended: None, stage };
+        self.show(FeedLoad { status, counts: Counts::default(), drifted: Vec::new() });
+        if let Cause::Schedule(listed) = cause {
+            self.served = Some(listed);
+        }
+        if cause != Cause::Reload {
+            arrivals.into_iter().for_each(|arrival| self.uploads.insert(arrival, number, at));
+        }
+    }
+
+    fn end(&mut self, end: End, at: DateTime<Utc>) {
+        let entry = self.open.remove(&end.id);
+        // Its retry may have been recorded first, and has the last word.
+        if !self.recorded.contains(&end.id.retry()) {
+            self.concerns.note_holds(&end, entry, &self.uploads);
+        }
+        self.concerns.note_losses(&end);
+        let drifted = self.headers.compare(&end, entry, &self.uploads);
+        self.totals.add(&end);
+        let End { id, ending, summary, is_to_announce } = end;
+        if matches!(ending.outcome, Outcome::Done { status: Status::Ok | Status::Warn, .. }) {
+            self.last_success = self.last_success.max(Some(ending.ended));
+        }
+        let load = FeedLoad { status: LoadStatus::ended(&id, ending), counts: summary.counts, drifted };
+        self.outbox.retain(|_, announcement| at - announcement.since < PATIENCE);
+        if is_to_announce {
+            self.outbox.insert(id.clone(), Announcement::new(load.clone(), at));
+        }
+        self.show(load);
+        self.recorded.truncate(RECORDED_LOADS - 1);
+        self.recorded.push_front(id);
+    }
+
+    fn show(&mut self, load: FeedLoad) {
+        self.recent.retain(|shown| shown.status.id != load.status.id);
+        let place = self.recent.partition_point(|shown| shown.status.submitted > load.status.submitted);
+        self.recent.insert(place, load);
+        self.recent.truncate(RECENT_LOADS);
+    }
+}

@@ -1,0 +1,183 @@
+"""Which uploads a feed loads, when, and how often."""
+
+import json
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pytest
+from feed import Feed, clean, daily
+from servers import eventually, free_port
+from trial import RULES, Trial
+
+
+def test_each_upload_loads_once_with_two_dispatchers(fleet: Trial) -> None:
+    (fleet.folder / "rules.yaml").write_text(RULES + "ignore: ['*.pdf']\n")
+    feed = Feed(fleet)
+    dispatchers = [fleet.start(), fleet.dispatcher(port=free_port())]
+    unfinished = ["a.csv.part", "b.TMP", ".c.csv", "~$d.csv", "_temporary/0/e.csv", "f.tmp/f.csv", "g.pdf"]
+    feed.put({name: clean(number) for number, name in enumerate(unfinished)} | {"folder/": b""})
+    # Later uploads have earlier names.
+    feed.put({f"{20 - number} +ü%.csv": clean(number) for number in range(10)})
+    assert {load["status"] for load in feed.settled(10)} == {"ok"} and feed.ids() == list(range(10))
+    for dispatcher in dispatchers:
+        eventually(lambda server=dispatcher: server.metric("trommel_loads_total") == 10)
+        assert dispatcher.metric("trommel_records_total", "loaded") == 10
+
+
+@pytest.mark.parametrize(
+    "point", ["feed.decided", "submit.claimed", "submit.ordered", "dispatch.noted", "feed.recorded"]
+)
+def test_a_dispatcher_dies(fleet: Trial, point: str) -> None:
+    feed = Feed(fleet)
+    fleet.start()
+    fleet.arm(point)
+    feed.put({"a.csv": clean(1), "b.csv": clean(2)})
+    fleet.crash()
+    dispatcher = fleet.dispatcher()
+    feed.settled(2)
+    assert feed.ids() == [1, 2] and dispatcher.metric("trommel_loads_total") == 2
+
+
+def test_a_dispatcher_that_wakes_with_an_old_listing_loads_nothing_again(fleet: Trial) -> None:
+    feed = Feed(fleet)
+    feed.put({"a.csv": clean(1), "b.csv": clean(2)})
+    fleet.arm("feed.decided")
+    sleeper = fleet.dispatcher(port=free_port())
+    fleet.reached()
+    fleet.start()
+    feed.settled(2)
+    feed.put({"b.csv": clean(3)})
+    feed.settled(3)
+    fleet.release(sleeper)
+    eventually(lambda: sleeper.metric("trommel_loads_total") == 3)
+    feed.settled(3)
+    assert feed.ids() == [1, 2, 3]
+
+
+def test_a_duplicate_is_held_and_new_bytes_under_an_old_name_load(fleet: Trial) -> None:
+    feed = Feed(fleet)
+    dispatcher = fleet.start()
+    feed.put({"a.csv": clean(1)})
+    feed.settled(1)
+    feed.put({"a.csv": clean(1)})
+    feed.settled(1)
+    feed.put({"a.csv": clean(2)})
+    feed.settled(2)
+    feed.put({"copy.csv": clean(1)})
+    load = feed.settled(3)[-1]
+    (dataset,) = fleet.report(load["out"])["datasets"]
+    assert dataset["status"] == "held" and "duplicate of a.csv" in dataset["problems"][0]["message"]
+    assert feed.ids() == [1, 2] and dispatcher.metric("trommel_held_datasets", "duplicate") == 1
+    assert f"duplicate     {load['id']}: copy.csv, of a.csv" in fleet.call("feeds")[0]
+    assert "--duplicates load" in fleet.call("retry", load["id"], status=2)[1]
+    fleet.call("retry", load["id"], "--duplicates", "load", "--wait")
+    feed.settled(4)
+    assert feed.ids() == [1, 1, 2] and dispatcher.metric("trommel_held_datasets") == 0
+
+
+def test_repeats_can_be_normal(fleet: Trial) -> None:
+    feed = Feed(fleet, repeats="load")
+    feed.put({"a.csv": clean(1), "b.csv": clean(1)})
+    fleet.start()
+    feed.settled(2)
+    assert feed.ids() == [1, 1]
+
+
+def test_a_marker_loads_what_was_written_before_it(fleet: Trial) -> None:
+    feed = Feed(fleet, marker="_SUCCESS")
+    fleet.start()
+    feed.put({"mon/a.csv": clean(1), "mon/sub/b.csv": clean(2), "mon/twin.csv": clean(2), "tue/a.csv": clean(3)})
+    feed.settled(0)
+    feed.put({"mon/_SUCCESS": b""})
+    assert feed.datasets(feed.settled(1)[0]) == {"mon/a.csv": "ok", "mon/sub/b.csv": "ok", "mon/twin.csv": "held"}
+    feed.put({"mon/late.csv": clean(4)})
+    assert feed.listed()["waiting"] == 2
+    feed.put({"mon/_SUCCESS": b""})
+    assert feed.datasets(feed.settled(2)[1]) == {"mon/late.csv": "ok"} and feed.status()["waiting"] == 1
+
+
+def test_a_schedule_loads_all_that_is_new_once_even_if_its_time_was_missed(fleet: Trial) -> None:
+    zone = ZoneInfo("Asia/Kathmandu")
+    feed = Feed(fleet, schedule=daily(datetime.now(zone) + timedelta(hours=6)), timezone=zone.key)
+    dispatcher = fleet.start()
+    feed.put({"a.csv": clean(1), "b.csv": clean(2)})
+    assert feed.settled(0) == [] and feed.status()["waiting"] == 2
+    dispatcher.kill()
+    time = (datetime.now(zone) + timedelta(seconds=1)).replace(microsecond=0)
+    feed.configure(schedule=daily(time))
+    eventually(lambda: datetime.now(UTC) > time)
+    fleet.dispatcher()
+    fleet.dispatcher(port=free_port())
+    assert feed.datasets(feed.settled(1)[0]) == {"a.csv": "ok", "b.csv": "ok"}
+    feed.put({"c.csv": clean(3)})
+    status = feed.listed()
+    assert status["waiting"] == 1 and datetime.fromisoformat(status["next_load"]) == time + timedelta(days=1)
+
+
+def test_a_period_loads_again_by_todays_rules(fleet: Trial) -> None:
+    feed = Feed(fleet, existing="skip")
+    feed.put({"old.csv": clean(1)})
+    fleet.start()
+    feed.settled(0)
+    feed.put({"new.csv": clean(2), "twin.csv": clean(1)})
+    assert [load["status"] for load in feed.settled(2)] == ["ok", "held"]
+    (fleet.folder / "rules.yaml").write_text(RULES.replace("orders:", "sales:"))
+    today = datetime.now(UTC).date()
+    yesterday = str(today - timedelta(days=1))
+    assert "no upload" in fleet.call("reload", feed.name, "--from", "2001-01-01", status=2)[1]
+    assert "no feed" in fleet.call("reload", "other", "--from", yesterday, status=2)[1]
+    fleet.call("reload", feed.name, "--from", yesterday, "--to", str(today), "--wait")
+    load = feed.settled(3)[-1]
+    assert feed.datasets(load) == {"new.csv": "ok", "old.csv": "ok"} and "sales" in fleet.report(load["out"])["tables"]
+
+
+def test_an_output_that_the_store_refuses_can_be_put_right(fleet: Trial) -> None:
+    fleet.environment["TROMMEL_ALLOW"] += ",s3://mistyped"
+    feed = Feed(fleet, out="s3://mistyped/out")
+    feed.put({"a.csv": clean(1), "b.csv": clean(2)})
+    dispatcher = fleet.start()
+    assert "NoSuchBucket" in eventually(lambda: feed.status()["trouble"])
+    assert dispatcher.metric("trommel_feed_failing") == 1
+    dispatcher.kill()
+    feed.configure(out=fleet.out)
+    fleet.dispatcher()
+    feed.settled(2)
+    assert feed.ids() == [1, 2] and feed.status()["trouble"] is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"out": "ROOT/in/clean"}, "the feed nightly would load"),
+        ({"out": "ROOT/other/x"}, "the feed other would load"),
+        ({"watch": "ROOT/out/in"}, "the feed nightly would load"),
+        ({"rules": "ROOT/in/rules.yaml"}, "the feed nightly would load"),
+        ({"watch": "ROOT/state/x"}, "own state"),
+        ({"watch": "s3://elsewhere/in"}, "--allow"),
+        ({"watch": "ROOT/in/*.csv"}, "not a pattern"),
+        ({"schedule": "2am"}, "cron expression"),
+        ({"schedule": "02:00", "marker": "done"}, "not both"),
+        ({"timezone": "Berlin"}, "not a time zone"),
+        ({"part_size": "big"}, "not a unit"),
+        ({"poll": 0}, "seconds"),
+        ({"shedule": "02:00"}, "unknown field"),
+        ({"expect": {"acme": {"files": "[", "by": "06:00"}}}, "glob"),
+        ({"webhook": {"url": "http://127.0.0.1/"}}, "TROMMEL_WEBHOOK_SECRET"),
+    ],
+)
+def test_a_bad_feed_is_refused_by_line(fleet: Trial, settings: dict[str, Any], cause: str) -> None:
+    lines = ["feeds:", "  other: {watch: ROOT/other, rules: rules.yaml, out: ROOT/other-out}", "  nightly:"]
+    settings = {"watch": "ROOT/in", "rules": "rules.yaml", "out": "ROOT/out"} | settings
+    lines += [f"    {key}: {json.dumps(value)}" for key, value in settings.items()]
+    (fleet.folder / "feeds.yaml").write_text("\n".join(lines).replace("ROOT", fleet.root))
+    message = fleet.call("dispatcher", "--feeds", "feeds.yaml", status=2)[1]
+    assert cause in message and "feeds.yaml: " in message and "line " in message
+
+
+def test_no_load_may_write_where_a_feed_watches(fleet: Trial) -> None:
+    Feed(fleet, watch=fleet.out, out=f"{fleet.root}/clean")
+    fleet.upload()
+    fleet.dispatcher()
+    flags = ["--rules", "rules.yaml", "--out", f"{fleet.out}/x"]
+    assert "nightly watches" in fleet.call("submit", fleet.inputs, *flags, status=2)[1]
