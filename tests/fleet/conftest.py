@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import trustme
@@ -13,6 +14,7 @@ from servers import SECRET, Minio, Rabbit, free_port
 from trial import PRIVATE, Trial
 
 TLS_PORT = free_port()
+MEMORY = Path("/dev/shm")
 
 
 def need(program: str) -> None:
@@ -21,12 +23,12 @@ def need(program: str) -> None:
 
 
 @pytest.fixture(scope="session")
-def minio(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Minio]:
+def minio() -> Iterator[Minio]:
+    """In memory if there is room, since it syncs every object to a folder of its own."""
     need("minio")
-    folder = tmp_path_factory.mktemp("minio")
-    with closing(Minio(folder)) as server:
+    has_room = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 4 << 30
+    with TemporaryDirectory(dir=MEMORY if has_room else None) as folder, closing(Minio(Path(folder))) as server:
         yield server
-    shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session")

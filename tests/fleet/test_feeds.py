@@ -10,6 +10,8 @@ from feed import Feed, clean, daily
 from servers import eventually, free_port
 from trial import RULES, Trial
 
+FEED_POINTS = ["feed.decided", "submit.claimed", "submit.ordered", "dispatch.noted", "feed.recorded"]
+
 
 def test_each_upload_loads_once_with_two_dispatchers(fleet: Trial) -> None:
     (fleet.folder / "rules.yaml").write_text(RULES + "ignore: ['*.pdf']\n")
@@ -25,9 +27,7 @@ def test_each_upload_loads_once_with_two_dispatchers(fleet: Trial) -> None:
         assert dispatcher.metric("trommel_records_total", "loaded") == 10
 
 
-@pytest.mark.parametrize(
-    "point", ["feed.decided", "submit.claimed", "submit.ordered", "dispatch.noted", "feed.recorded"]
-)
+@pytest.mark.parametrize("point", FEED_POINTS)
 def test_a_dispatcher_dies(fleet: Trial, point: str) -> None:
     feed = Feed(fleet)
     fleet.start()

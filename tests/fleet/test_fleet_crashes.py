@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from processes import finish
 from servers import eventually, free_port
+from test_feeds import FEED_POINTS
 from trial import Trial, orders
 
 JOB_POINTS = ["received", "started", "worked", "written", "recorded", "announced"]
@@ -38,7 +39,8 @@ def test_every_crash_point_in_the_code_is_in_a_test() -> None:
     root = Path(__file__).parents[2]
     sources = "".join(path.read_text() for crate in ["dispatcher", "worker"] for path in (root / crate).rglob("*.rs"))
     tested = {point.split("@")[0] for point in WORKER_POINTS + DISPATCHER_POINTS}
-    tested |= set(re.findall(r'fleet\.arm\("([a-z.-]+)', Path(__file__).read_text()))
+    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    tested |= {*FEED_POINTS, *re.findall(r'fleet\.arm\("([a-z.-]+)', tests)}
     assert set(re.findall(r'crash_point\("([^"]+)"', sources)) == tested
 
 
