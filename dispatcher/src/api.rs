@@ -4,7 +4,10 @@ use std::{net::IpAddr, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::{DefaultBodyLimit, Path, Request, State, rejection::JsonRejection},
+    extract::{
+        DefaultBodyLimit, Path, Query, Request, State,
+        rejection::{JsonRejection, QueryRejection},
+    },
     http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header, uri::Authority},
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
@@ -15,7 +18,7 @@ use subtle::ConstantTimeEq;
 use tracing::warn;
 use trommel_worker::fleet::LoadId;
 
-use crate::{Desk, Period, Refusal, Retry, Submission, pages};
+use crate::{Desk, Duplicates, Period, Refusal, Retry, Submission, pages};
 
 const BODY_LIMIT: usize = 8 << 20;
 
@@ -114,14 +117,22 @@ async fn submit(State(desk): State<Arc<Desk>>, body: Result<Json<Submission>, Js
     }
 }
 
+#[derive(Deserialize)]
+struct RetryQuery {
+    #[serde(default)]
+    duplicates: Duplicates,
+}
+
 async fn retry(
     State(desk): State<Arc<Desk>>,
     Path(id): Path<String>,
+    query: Result<Query<RetryQuery>, QueryRejection>,
     body: Result<Json<Retry>, JsonRejection>,
 ) -> Response {
-    match body {
-        Ok(Json(retry)) => answer(move || desk.retry(&parse(&id)?, retry)).await,
-        Err(rejection) => unreadable(&rejection),
+    match (query, body) {
+        (Ok(query), Ok(Json(retry))) => answer(move || desk.retry_with(&parse(&id)?, retry, query.duplicates)).await,
+        (Err(rejection), _) => refuse(StatusCode::BAD_REQUEST, rejection.body_text()),
+        (_, Err(rejection)) => unreadable(&rejection),
     }
 }
 

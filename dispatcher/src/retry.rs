@@ -20,21 +20,26 @@ use crate::{Desk, LoadStatus, Refusal, Stage};
 pub struct Retry {
     pub rules: Option<Vec<RulesFile>>,
     pub out: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub duplicates: Option<Duplicates>,
 }
 
-/// What is to become of the uploads that a feed held as duplicates, if they are not to stay held.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+/// What is to become of the uploads that a feed held as duplicates.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Duplicates {
+    #[default]
+    Hold,
     Load,
     Drop,
 }
 
 impl Desk {
     pub fn retry(&self, earlier: &LoadId, retry: Retry) -> Result<LoadStatus, Refusal> {
-        let (id, request) = (earlier.retry(), fingerprint(encode(&retry)));
+        self.retry_with(earlier, retry, Duplicates::Hold)
+    }
+
+    pub fn retry_with(&self, earlier: &LoadId, retry: Retry, choice: Duplicates) -> Result<LoadStatus, Refusal> {
+        let asked = if matches!(choice, Duplicates::Hold) { encode(&retry) } else { encode(&(&retry, choice)) };
+        let (id, request) = (earlier.retry(), fingerprint(asked));
         if let Some(order) = self.ledger.read::<Order>(&id)? {
             return self.repeat(&order, &request).map_err(|refusal| match refusal {
                 Refusal::Conflict(_) => Refusal::Conflict(format!("{earlier} has been retried as {id}; retry that")),
@@ -55,10 +60,10 @@ impl Desk {
             }
             Stage::Ended(_) => load.uploads.clone(),
         };
-        match retry.duplicates {
-            Some(Duplicates::Load) => uploads.extend(duplicates.drain(..).map(|duplicate| duplicate.upload)),
-            Some(Duplicates::Drop) => duplicates.clear(),
-            None => {}
+        match choice {
+            Duplicates::Load => uploads.extend(duplicates.drain(..).map(|duplicate| duplicate.upload)),
+            Duplicates::Drop => duplicates.clear(),
+            Duplicates::Hold => {}
         }
         let out = retry.out.unwrap_or_else(|| {
             let out = out.to_string();

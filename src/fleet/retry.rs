@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use trommel_dispatcher::{Duplicates, Retry};
+use trommel_dispatcher::Retry;
 use trommel_worker::fleet::LoadId;
 
 use super::{client::Address, wait::Waiting};
@@ -29,22 +28,18 @@ pub struct Args {
     /// An empty prefix for the new load [default: OUT-retry1]
     #[arg(long, value_name = "s3://PREFIX")]
     out: Option<String>,
-    /// What to do with the uploads that a feed held as duplicates [default: hold them still]
-    #[arg(long, value_name = "WHAT", value_parser = PossibleValuesParser::new(["load", "drop"]).map(duplicates))]
-    duplicates: Option<Duplicates>,
+    /// What to do with the uploads that a feed held as duplicates
+    #[arg(long, value_name = "WHAT", value_parser = ["hold", "load", "drop"], default_value = "hold")]
+    duplicates: String,
     #[command(flatten)]
     waiting: Waiting,
     #[command(flatten)]
     address: Address,
 }
 
-fn duplicates(word: String) -> Duplicates {
-    if word == "load" { Duplicates::Load } else { Duplicates::Drop }
-}
-
 pub fn run(args: Args) -> Outcome {
-    let retry =
-        Retry { rules: args.rules.as_deref().map(read_rules).transpose()?, out: args.out, duplicates: args.duplicates };
+    let retry = Retry { rules: args.rules.as_deref().map(read_rules).transpose()?, out: args.out };
     let client = args.address.connect()?;
-    args.waiting.follow(&client, client.post(&format!("loads/{}/retry", args.id), &retry)?)
+    args.waiting
+        .follow(&client, client.post(&format!("loads/{}/retry?duplicates={}", args.id, args.duplicates), &retry)?)
 }
