@@ -13,7 +13,7 @@ use crate::{
     detect::{self, Signature},
     lines,
     nested::{self, Document},
-    workbook::Sheet,
+    workbook::{self, Sheet},
 };
 
 /// How much of a dataset is read to learn its columns, in formats whose header does not say it all.
@@ -129,7 +129,8 @@ impl Dataset {
             return Ok(Opened::Nested(document.clone()));
         }
         let document = match detect::signature(&content.first) {
-            Signature::Foreign(what) => return Err(detect::foreign(what)),
+            Signature::Foreign(what) => return Err(Error::foreign(what)),
+            Signature::Zip | Signature::CompoundFile => return Err(workbook::no_workbook()),
             Signature::Columnar(format) => {
                 Document::columnar(columnar::Table::open(format, content.clone(), read)?, read)?
             }

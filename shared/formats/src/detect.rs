@@ -40,10 +40,6 @@ pub(crate) fn signature(first: &[u8]) -> Signature {
     }
 }
 
-pub(crate) fn foreign(what: &str) -> Error {
-    Error::unreadable(format_args!("it is {what}, not a format that trommel reads; `ignore` passes over such files"))
-}
-
 /// The format of text that starts so. `is_all` says that nothing follows.
 pub(crate) fn text_format(text: &[u8], is_all: bool) -> Result<Format, Error> {
     let start = text.trim_ascii_start();
@@ -51,7 +47,7 @@ pub(crate) fn text_format(text: &[u8], is_all: bool) -> Result<Format, Error> {
     // NULs are padding, and 0x01 and 0x1C to 0x1F are used as delimiters.
     let controls = sample.iter().filter(|byte| matches!(byte, 0x02..=0x08 | 0x0E..=0x19)).count();
     if controls > 2 && 25 * controls > sample.len() {
-        return Err(foreign("binary data"));
+        return Err(Error::foreign("binary data"));
     }
     let has = |wanted: &[u8]| memchr::memmem::find(start, wanted).is_some();
     if start.starts_with(b"<?") || start.starts_with(b"<!") || start.starts_with(b"<") && (has(b"</") || has(b"/>")) {

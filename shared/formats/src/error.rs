@@ -29,6 +29,10 @@ impl Error {
         Self::new(Code::Corrupt, format!("it is cut off or corrupt, as {format}: {cause}; ask for it again"))
     }
 
+    pub(crate) fn foreign(what: &str) -> Self {
+        Self::unreadable(format_args!("it is {what}, not a format that trommel reads; `ignore` passes over such files"))
+    }
+
     /// Ends a reading that has gone far enough.
     pub(crate) fn enough() -> Self {
         Self::unreadable("")

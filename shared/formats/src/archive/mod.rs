@@ -8,13 +8,16 @@ use std::{cell::Cell, ops::ControlFlow, sync::Arc};
 use trommel_rules::ReadSettings;
 
 pub(crate) use self::codec::Codec;
-use self::codec::{Allowance, Decompressed};
+use self::{
+    codec::{Allowance, Decompressed},
+    zip::Purpose,
+};
 use crate::{
     Content, Dataset, Error, Spilled,
     content::{Prefixed, seekable},
     dataset::Form,
     detect::{Signature, signature},
-    workbook::{self, Kind},
+    workbook::{self, Kind, Sheet},
 };
 
 pub enum Entry {
@@ -81,21 +84,29 @@ impl<B> Walk<'_, B> {
             content = Prefixed::new(Arc::new(Decompressed { codec, packed: content, allowance: self.allowance }))?;
         }
         depth += layers.saturating_sub(1);
+        let whole = Entry::Dataset(Dataset::new(name.to_owned(), Form::Bytes(content.clone())));
         match signature(&content.first) {
             Signature::Zip => {
                 let content = seekable(content)?;
                 let archive = zip::Archive::open(content.clone(), self.read.member_limit())?;
                 self.expand(archive.expanded_size()?)?;
-                match archive.workbook_kind() {
-                    Some(kind) => self.sheets(kind, content, name),
-                    None if depth >= limit => Err(too_deep().into()),
-                    None => self.zip_members(&archive, name, depth + 1),
+                match archive.purpose()? {
+                    // The library stops short of a part's end, and so never sees its checksum.
+                    Purpose::Workbook(kind) => {
+                        archive.verifying(|| self.sheets(workbook::sheets(kind, content)?, name))?
+                    }
+                    Purpose::Document => self.give(whole),
+                    Purpose::Files if depth >= limit => Err(too_deep().into()),
+                    Purpose::Files => self.zip_members(&archive, name, depth + 1),
                 }
             }
             Signature::Tar if depth >= limit => Err(too_deep().into()),
             Signature::Tar => self.tar_members(&*content, name, depth + 1),
-            Signature::CompoundFile => self.sheets(Kind::Xls, seekable(content)?, name),
-            _ => self.give(Entry::Dataset(Dataset::new(name.to_owned(), Form::Bytes(content)))),
+            Signature::CompoundFile => match workbook::sheets(Kind::Xls, seekable(content)?) {
+                Err(error) if error == workbook::no_workbook() => self.give(whole),
+                sheets => self.sheets(sheets?, name),
+            },
+            _ => self.give(whole),
         }
     }
 
@@ -157,8 +168,8 @@ impl<B> Walk<'_, B> {
         }
     }
 
-    fn sheets(&mut self, kind: Kind, content: Arc<dyn Content>, name: &str) -> Result<(), Stop<B>> {
-        for sheet in workbook::sheets(kind, content)? {
+    fn sheets(&mut self, sheets: Vec<Sheet>, name: &str) -> Result<(), Stop<B>> {
+        for sheet in sheets {
             if let Some(name) = self.unless_ignored(name, &sheet.name)?
                 && sheet.has_cells()?
             {

@@ -14,11 +14,18 @@ use super::codec::corrupt;
 use crate::{
     Content, Error,
     content::{Reader, Seeker, skip},
-    producer::{guard, pipe},
+    producer::{guard, pipe, produce},
     workbook::Kind,
 };
 
 pub(super) struct Archive(RefCell<ZipArchive<Seeker>>);
+
+pub(super) enum Purpose {
+    Files,
+    Workbook(Kind),
+    /// Such as a letter or slides.
+    Document,
+}
 
 pub(super) fn too_many_members(limit: usize) -> Error {
     Error::over_limit("the number of its members", limit, "max_members")
@@ -27,6 +34,9 @@ pub(super) fn too_many_members(limit: usize) -> Error {
 fn failure(error: ZipError) -> Error {
     match error {
         ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED) => Error::encrypted(),
+        ZipError::CompressionMethodNotSupported(method) => Error::unreadable(format_args!(
+            "it is a zip of compression method {method}, which trommel does not read; ask for one of Deflate"
+        )),
         ZipError::Io(error) => corrupt("zip", error),
         error => Error::corrupt("zip", error),
     }
@@ -34,17 +44,19 @@ fn failure(error: ZipError) -> Error {
 
 impl Archive {
     pub fn open(content: Arc<dyn Content>, member_limit: usize) -> Result<Self, Error> {
-        let declared = declared_members(&*content)?;
-        if declared.is_some_and(|members| members > member_limit as u64) {
+        if declared_members(&*content)?.is_some_and(|members| members > member_limit as u64) {
             return Err(too_many_members(member_limit));
         }
-        let archive = guard(|| ZipArchive::new(Seeker::new(content, 0)).map_err(failure))?;
-        // The library keeps only the last of the members that share a name.
-        if declared.is_some_and(|members| members > archive.len() as u64) {
-            return Err(Error::new(
-                Code::Corrupt,
-                "two of its members have the same name, and it is not clear which counts",
-            ));
+        let archive = guard(|| ZipArchive::new(Seeker::new(content.clone(), 0)).map_err(failure))?;
+        // The library takes whatever precedes the last archive that it finds for padding. Only a split mark is.
+        if archive.offset() > 4 {
+            return Err(Error::corrupt("zip", "it ends with another archive than it starts with"));
+        }
+        // It also trusts the count, and keeps only the last of the members that share a name.
+        let files = archive.file_names().flatten().filter(|name| !name.ends_with('/')).count();
+        if listed_files(&*content, archive.central_directory_start())? > files {
+            let cause = "two of its members have the same name, or it has more than it declares";
+            return Err(Error::new(Code::Corrupt, cause));
         }
         Ok(Self(archive.into()))
     }
@@ -56,15 +68,42 @@ impl Archive {
         })
     }
 
-    pub fn workbook_kind(&self) -> Option<Kind> {
-        let archive = self.0.borrow();
-        let has = |wanted: &str| {
-            archive.file_names().flatten().any(|name| name.replace('\\', "/").eq_ignore_ascii_case(wanted))
+    pub fn purpose(&self) -> Result<Purpose, Error> {
+        let find = |start: &str, end: &str| {
+            let is_it =
+                |name: &str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end) && !rest.contains('/'));
+            self.0
+                .borrow()
+                .file_names()
+                .position(|name| name.is_ok_and(|name| is_it(&name.replace('\\', "/").to_ascii_lowercase())))
         };
-        [("xl/workbook.xml", Kind::Xlsx), ("xl/workbook.bin", Kind::Xlsb), ("content.xml", Kind::Ods)]
-            .into_iter()
-            .find(|(part, kind)| has(part) && (*kind != Kind::Ods || has("mimetype")))
-            .map(|(_, kind)| kind)
+        let holds = |index: usize, words: &str| {
+            let mut bytes = Vec::new();
+            self.member(index)?.open(0)?.take(1 << 20).read_to_end(&mut bytes)?;
+            Ok::<_, Error>(memchr::memmem::find(&bytes, words.as_bytes()).is_some())
+        };
+        Ok(if let Some(book) = find("xl/workbook", ".xml") {
+            Purpose::Workbook(Kind::Xlsx { has_false_zeros: holds(book, r#"calcId="124519" fullCalcOnLoad="1""#)? })
+        } else if find("xl/workbook", ".bin").is_some() {
+            Purpose::Workbook(Kind::Xlsb)
+        } else if let Some(kind) = find("content.xml", "").and(find("mimetype", "")) {
+            if holds(kind, "spreadsheet")? { Purpose::Workbook(Kind::Ods) } else { Purpose::Document }
+        } else if find("word/document", ".xml").or(find("ppt/presentation", ".xml")).is_some() {
+            Purpose::Document
+        } else {
+            Purpose::Files
+        })
+    }
+
+    /// Checks every member's checksum, on another thread, while `job` runs.
+    pub fn verifying<T>(&self, job: impl FnOnce() -> T) -> Result<T, Error> {
+        let mut archive = self.0.borrow().clone();
+        let verified = produce::<()>(move |_| {
+            let drain = &mut |member: &mut dyn Read| Ok(io::copy(member, &mut io::sink()).map(drop)?);
+            (0..archive.len()).try_for_each(|index| read_member(&mut archive, index, drain))
+        });
+        let done = job();
+        verified.collect::<Result<(), Error>>().map(|()| done)
     }
 
     /// The index and name of each member that is a file.
@@ -94,13 +133,31 @@ fn declared_members(content: &dyn Content) -> io::Result<Option<u64>> {
     const LONGEST_END: u64 = (1 << 16) + 128;
     let mut end = Vec::new();
     content.open(content.size().unwrap_or(0).saturating_sub(LONGEST_END))?.read_to_end(&mut end)?;
-    let Some(at) = memchr::memmem::rfind(&end, b"PK\x05\x06") else { return Ok(None) };
+    // The mark may stand in the record's comment too.
+    let has_comment = |at: &usize| {
+        end.get(at + 20..at + 22)
+            .is_some_and(|length| at + 22 + usize::from(u16::from_le_bytes([length[0], length[1]])) <= end.len())
+    };
+    let Some(at) = memchr::memmem::rfind_iter(&end, b"PK\x05\x06").find(has_comment) else { return Ok(None) };
     let short = end.get(at + 10..).and_then(<[u8]>::first_chunk).map(|count| u16::from_le_bytes(*count));
     let long = || {
         let record = &end[memchr::memmem::rfind(&end[..at], b"PK\x06\x06")?..];
         record.get(32..)?.first_chunk().map(|count| u64::from_le_bytes(*count))
     };
     Ok(if short == Some(u16::MAX) { long() } else { short.map(u64::from) })
+}
+
+/// The number of entries in the central directory that are no folders.
+fn listed_files(content: &dyn Content, start: u64) -> io::Result<usize> {
+    let (mut directory, mut entry, mut rest, mut files) =
+        (io::BufReader::new(content.open(start)?), [0; 46], Vec::new(), 0);
+    while directory.read_exact(&mut entry).is_ok() && entry.starts_with(b"PK\x01\x02") {
+        let [name, extra, comment] = [28, 30, 32].map(|at| usize::from(u16::from_le_bytes([entry[at], entry[at + 1]])));
+        rest.resize(name + extra + comment, 0);
+        directory.read_exact(&mut rest)?;
+        files += usize::from(!rest[..name].ends_with(b"/"));
+    }
+    Ok(files)
 }
 
 fn read_member(

@@ -1,6 +1,7 @@
 //! Parquet and Avro, read by their own schemas. Both libraries give Arrow batches, so the rest is shared.
 
 mod avro;
+mod legacy;
 mod parquet;
 mod text;
 mod walk;
@@ -95,7 +96,7 @@ fn unpack_flat(
         batch.rows.extend(rows.clone().map(|row| Row { raw: Cell::NULL, line: line + row as u64 }));
         batch.cells.resize(rows.len() * width, Cell::NULL);
         for (position, column) in columns.iter().enumerate() {
-            column.push_all(rows.clone(), &mut batch.text, batch.cells[position..].iter_mut().step_by(width))?;
+            column.push_all(rows.clone(), &mut batch.text, batch.cells[position..].iter_mut().step_by(width));
             if batch.text.0.len() > read.record_limit() {
                 let is_too_long =
                     |row: &usize| batch.row(*row).iter().map(|cell| cell.len()).sum::<usize>() > read.record_limit();

@@ -5,12 +5,15 @@ use std::{io::Read, sync::Arc};
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
 use parquet::{
-    arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder},
+    arrow::{
+        ProjectionMask,
+        arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder},
+    },
     errors::ParquetError,
     file::reader::{ChunkReader, Length},
 };
 
-use super::{Slab, Slabs};
+use super::{Slab, Slabs, legacy};
 use crate::{Content, Error, content::Seeker};
 
 /// About how much is decoded at a time, however large the row groups are.
@@ -39,8 +42,23 @@ impl File {
         let least = 8 * self.metadata.parquet_schema().num_columns() as i64;
         let row_bytes =
             groups.iter().map(|group| group.total_byte_size() / group.num_rows().max(1)).fold(least.max(1), i64::max);
-        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
-        let mut reader = reader.with_batch_size((SLAB_BYTES / row_bytes).max(1) as usize).build().map_err(failure)?;
+        let reader = |metadata: ArrowReaderMetadata, columns: ProjectionMask| {
+            let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), metadata);
+            reader
+                .with_projection(columns)
+                .with_batch_size((SLAB_BYTES / row_bytes).max(1) as usize)
+                .build()
+                .map_err(failure)
+        };
+        let (legacy, coarse) = (legacy::fields(&self.metadata), legacy::coarse(&self.metadata).map_err(failure)?);
+        let mut fine =
+            reader(self.metadata.clone(), ProjectionMask::roots(self.metadata.parquet_schema(), legacy.clone()))?;
+        let mut reader = reader(coarse, ProjectionMask::all())?.map(move |records| {
+            match (!legacy.is_empty()).then(|| fine.next()).flatten() {
+                Some(fine) => legacy::completed(&records?, &legacy, &fine?),
+                None => Ok(records?),
+            }
+        });
         let mut left = groups.iter().fold(0, |rows: i64, group| rows.saturating_add(group.num_rows()));
         Ok(Box::new(std::iter::from_fn(move || match reader.next() {
             Some(Ok(records)) => {

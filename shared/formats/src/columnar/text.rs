@@ -71,8 +71,8 @@ impl<'a> Column<'a> {
 
     /// Gives `take` the text of a value that is not null.
     #[inline(always)]
-    pub fn with_text<T>(&self, row: usize, take: impl FnOnce(&str, Kind) -> T) -> Result<T, Error> {
-        Ok(match &self.values {
+    pub fn with_text<T>(&self, row: usize, take: impl FnOnce(&str, Kind) -> T) -> T {
+        match &self.values {
             Values::Strings(values) => take(values.value(row), Kind::Text),
             Values::Bools(values) => take(["false", "true"][usize::from(values.value(row))], Kind::Text),
             Values::Int32(values) => take(itoa::Buffer::new().format(values.value(row)), Kind::Number),
@@ -95,18 +95,12 @@ impl<'a> Column<'a> {
             }
             Values::Other(formatter, kind) => match formatter.value(row).try_to_string() {
                 Ok(text) => take(&text, *kind),
-                Err(error) if *kind == Kind::Moment => take(&error.to_string(), Kind::Error),
-                Err(error) => return Err(undecodable(error)),
+                Err(error) => take(&error.to_string(), Kind::Error),
             },
-        })
+        }
     }
 
-    pub fn push_all<'c>(
-        &self,
-        rows: Range<usize>,
-        text: &mut Text,
-        cells: impl Iterator<Item = &'c mut Cell>,
-    ) -> Result<(), Error> {
+    pub fn push_all<'c>(&self, rows: Range<usize>, text: &mut Text, cells: impl Iterator<Item = &'c mut Cell>) {
         if let Values::Strings(values) = self.values {
             let offsets = &values.value_offsets()[rows.start..=rows.end];
             let (first, bytes) =
@@ -117,13 +111,12 @@ impl<'a> Column<'a> {
                 for ((row, ends), cell) in rows.zip(offsets.windows(2)).zip(cells) {
                     *cell = if self.is_null(row) { Cell::NULL } else { span(ends) };
                 }
-                return Ok(());
+                return;
             }
         }
         for (row, cell) in rows.zip(cells).filter(|(row, _)| !self.is_null(*row)) {
-            *cell = self.with_text(row, |value, kind| text.push_value(value, kind))?;
+            *cell = self.with_text(row, |value, kind| text.push_value(value, kind));
         }
-        Ok(())
     }
 }
 

@@ -114,7 +114,7 @@ impl<'a> Node<'a> {
         match self.resolve(row) {
             None => Ok(()),
             Some((Self::Plain(column), row)) => {
-                column.with_text(row, |text, kind| leaf(name, stance, line, Scalar::Text(text, kind), visitor))?
+                column.with_text(row, |text, kind| leaf(name, stance, line, Scalar::Text(text, kind), visitor))
             }
             Some((Self::Struct(_, members), row)) => {
                 visitor.enter(name, stance, line)?;
@@ -126,17 +126,16 @@ impl<'a> Node<'a> {
             }
             Some((node, row)) => {
                 let mut json = String::new();
-                node.write_json(row, &mut json)?;
+                node.write_json(row, &mut json);
                 leaf(name, stance, line, Scalar::Text(&json, Kind::Text), visitor)
             }
         }
     }
 
-    fn write_json(&self, row: usize, json: &mut String) -> Result<(), Error> {
+    fn write_json(&self, row: usize, json: &mut String) {
         let quoted = |text: &str| serde_json::Value::from(text).to_string();
         let Some((node, row)) = self.resolve(row) else {
-            json.push_str("null");
-            return Ok(());
+            return json.push_str("null");
         };
         let (brackets, members): (_, Vec<(Option<String>, &Self, usize)>) = match node {
             Self::Plain(column) => {
@@ -153,10 +152,10 @@ impl<'a> Node<'a> {
             Self::Map(_, offsets, sides) => {
                 let entry = |entry| {
                     let mut key = String::new();
-                    sides[0].write_json(entry, &mut key)?;
-                    Ok((Some(if key.starts_with('"') { key } else { quoted(&key) }), &sides[1], entry))
+                    sides[0].write_json(entry, &mut key);
+                    (Some(if key.starts_with('"') { key } else { quoted(&key) }), &sides[1], entry)
                 };
-                (['{', '}'], span(offsets, row).map(entry).collect::<Result<_, Error>>()?)
+                (['{', '}'], span(offsets, row).map(entry).collect())
             }
             Self::Union(..) => unreachable!("a union resolves to one of its choices"),
         };
@@ -164,9 +163,8 @@ impl<'a> Node<'a> {
         for (position, (key, member, row)) in members.into_iter().enumerate() {
             json.extend((position > 0).then_some(','));
             json.extend(key.map(|key| key + ":"));
-            member.write_json(row, json)?;
+            member.write_json(row, json);
         }
         json.push(brackets[1]);
-        Ok(())
     }
 }

@@ -1,9 +1,10 @@
 //! Workbooks, read by calamine: xlsx and xlsb cell by cell, xls and ods whole.
 
 mod rows;
+mod styles;
 mod value;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use calamine::{Data, DataRef, Ods, Reader, SheetType, Sheets, Xls, Xlsb, Xlsx};
 use trommel_rules::Format;
@@ -15,7 +16,10 @@ type EachCell<'a> = dyn FnMut((u32, u32), Stored<'_>) -> Result<(), Error> + 'a;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    Xlsx,
+    /// Some libraries write a zero for each formula, and leave the spreadsheet to work out its result.
+    Xlsx {
+        has_false_zeros: bool,
+    },
     Xlsb,
     Xls,
     Ods,
@@ -24,7 +28,9 @@ pub(crate) enum Kind {
 pub(crate) struct Sheet {
     pub name: String,
     format: Format,
+    kind: Kind,
     book: Arc<Mutex<Sheets<Seeker>>>,
+    false_dates: OnceLock<Result<Vec<(u32, u32)>, Error>>,
 }
 
 /// A cell that is not empty.
@@ -34,6 +40,10 @@ enum Stored<'a> {
     Formula(String),
 }
 
+pub(crate) fn no_workbook() -> Error {
+    Error::foreign("an office document other than a workbook")
+}
+
 fn failure(format: Format, error: impl Into<calamine::Error>) -> Error {
     use calamine::{Error as E, OdsError, XlsError, XlsbError, XlsxError};
     match error.into() {
@@ -41,6 +51,8 @@ fn failure(format: Format, error: impl Into<calamine::Error>) -> Error {
         | E::Xlsb(XlsbError::Password)
         | E::Xls(XlsError::Password)
         | E::Ods(OdsError::Password) => Error::encrypted(),
+        // The library does not export this error's type.
+        E::Xls(XlsError::Cfb(error)) if error.to_string().contains("'Workbook' not found") => no_workbook(),
         error => Error::corrupt(format, error),
     }
 }
@@ -50,7 +62,7 @@ pub(crate) fn sheets(kind: Kind, content: Arc<dyn Content>) -> Result<Vec<Sheet>
     let bytes = || Seeker::new(content.clone(), 0);
     let (format, book) = guard(|| {
         let (format, book) = match kind {
-            Kind::Xlsx => (Format::Xlsx, Xlsx::new(bytes()).map(Sheets::Xlsx).map_err(calamine::Error::from)),
+            Kind::Xlsx { .. } => (Format::Xlsx, Xlsx::new(bytes()).map(Sheets::Xlsx).map_err(calamine::Error::from)),
             Kind::Xlsb => (Format::Xlsb, Xlsb::new(bytes()).map(Sheets::Xlsb).map_err(Into::into)),
             Kind::Ods => (Format::Ods, Ods::new(bytes()).map(Sheets::Ods).map_err(Into::into)),
             // An xlsx with a password is wrapped in the same container as an xls.
@@ -66,7 +78,10 @@ pub(crate) fn sheets(kind: Kind, content: Arc<dyn Content>) -> Result<Vec<Sheet>
     let worksheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let names: Vec<String> = worksheets.map(|sheet| sheet.name.clone()).collect();
     let book = Arc::new(Mutex::new(book));
-    Ok(names.into_iter().map(|name| Sheet { name, format, book: book.clone() }).collect())
+    Ok(names
+        .into_iter()
+        .map(|name| Sheet { name, format, kind, book: book.clone(), false_dates: OnceLock::new() })
+        .collect())
 }
 
 impl Sheet {
@@ -81,12 +96,20 @@ impl Sheet {
     fn cells(&self, each: &mut EachCell<'_>) -> Result<(), Error> {
         guard(|| match &mut *self.book.lock().unwrap_or_else(PoisonError::into_inner) {
             Sheets::Xlsx(book) => {
+                let find = || styles::false_dates(book, &self.name).map_err(|error| failure(self.format, error));
+                let false_dates = self.false_dates.get_or_init(find).as_ref().map_err(Error::clone)?;
                 let mut cells = book.worksheet_cells_reader(&self.name).map_err(|error| failure(self.format, error))?;
                 while let Some(cell) =
                     cells.next_cell_with_formula_metadata().map_err(|error| failure(self.format, error))?
                 {
                     match (cell.value, cell.formula) {
                         (DataRef::Empty, Some(formula)) => each(cell.pos, Stored::Formula(formula_text(formula)))?,
+                        (DataRef::Float(0.0), Some(formula)) if self.kind == (Kind::Xlsx { has_false_zeros: true }) => {
+                            each(cell.pos, Stored::Formula(formula_text(formula)))?
+                        }
+                        (DataRef::DateTime(number), _) if false_dates.binary_search(&cell.pos).is_ok() => {
+                            each(cell.pos, Stored::Value(DataRef::Float(number.as_f64())))?
+                        }
                         (value, _) => unless_empty(cell.pos, value, each)?,
                     }
                 }

@@ -125,6 +125,9 @@ impl Rows {
                 (last_line, row_start) = (line, batch.text.0.len());
             }
             let place = batch.cells.len() - width + (column - self.columns.start) as usize;
+            if !batch.cells[place].is_empty() {
+                return Err(Error::corrupt(self.sheet.format, "a cell is stored twice").at(line));
+            }
             batch.cells[place] = value::push(stored, &mut batch.text, &mut scratch);
             let limit = self.read.record_limit();
             if batch.text.0.len() - row_start > limit { Err(Error::record_too_long(limit).at(line)) } else { Ok(()) }

@@ -51,6 +51,10 @@ fn write_number(number: f64, out: &mut String) -> Kind {
 
 fn write_moment(moment: ExcelDateTime, out: &mut String) -> Kind {
     let days = moment.as_f64();
+    if moment.is_duration() && (-2_958_466.0..0.0).contains(&days) {
+        out.push('-');
+        return write_clock(-days, out);
+    }
     if !(0.0..2_958_466.0).contains(&days) {
         return write_number(days, out);
     }

@@ -39,7 +39,20 @@ pub fn footer<'a>(fields: &[Field], groups: impl Iterator<Item = &'a RowGroup>) 
     let metadata = ParquetMetaData::new(FileMetaData::new(2, rows, Some(writer), None, schema, None), groups);
     let mut footer = Vec::new();
     ParquetMetaDataWriter::new(&mut footer, &metadata).finish()?;
+    use_type_orders(&mut footer, fields.len());
     Ok(footer)
+}
+
+/// The library gives floats the format's newest order, which Polars 1 refuses and pyarrow ignores, and has no setting
+/// for it. Our bounds suit the older order too. The orders are the metadata's last field: three bytes for each column.
+fn use_type_orders(footer: &mut [u8], columns: usize) {
+    const TYPE_ORDER: [u8; 3] = [0x1C, 0, 0];
+    const TOTAL_ORDER: [u8; 3] = [0x2C, 0, 0];
+    let end = footer.len() - MAGIC.len() - size_of::<u32>() - 1;
+    for order in footer[end - 3 * columns..end].as_chunks_mut().0 {
+        assert!(matches!(*order, TYPE_ORDER | TOTAL_ORDER), "the parquet crate has changed its footer");
+        *order = TYPE_ORDER;
+    }
 }
 
 fn leaf(field: &Field) -> Result<Type> {

@@ -1,0 +1,81 @@
+//! Two old Parquet types are wider than what the library reads them as. Two readings of one give all of it.
+//!
+//! `INT96` has nanoseconds and any year, and an `INTERVAL` has months as well as days.
+
+use std::sync::Arc;
+
+use arrow_array::{
+    ArrayRef, IntervalMonthDayNanoArray, RecordBatch,
+    cast::AsArray,
+    types::{
+        IntervalDayTime, IntervalDayTimeType, IntervalMonthDayNano, IntervalYearMonthType, TimestampMicrosecondType,
+        TimestampNanosecondType,
+    },
+};
+use arrow_schema::{DataType, Field, FieldRef, IntervalUnit, Schema, TimeUnit};
+use parquet::{
+    arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions},
+    basic::{ConvertedType, Type},
+    errors::{ParquetError, Result},
+    schema::types::ColumnDescPtr,
+};
+
+fn is_legacy(leaf: &ColumnDescPtr) -> bool {
+    leaf.physical_type() == Type::INT96 || leaf.converted_type() == ConvertedType::INTERVAL
+}
+
+/// The places of the file's own fields that are of these types.
+pub(super) fn fields(metadata: &ArrowReaderMetadata) -> Vec<usize> {
+    let schema = metadata.parquet_schema();
+    let leaves = schema.columns().iter().enumerate().filter(|(_, leaf)| is_legacy(leaf));
+    let roots = leaves.map(|(leaf, _)| schema.get_column_root_idx(leaf));
+    roots.filter(|root| !metadata.schema().field(*root).data_type().is_nested()).collect()
+}
+
+/// The reading that has the large part of each: microseconds, and months.
+pub(super) fn coarse(metadata: &ArrowReaderMetadata) -> Result<ArrowReaderMetadata> {
+    let mut leaves = metadata.parquet_schema().columns().iter();
+    if !leaves.clone().any(is_legacy) {
+        return Ok(metadata.clone());
+    }
+    let fields = metadata.schema().fields().iter().map(|field| coarsened(field, &mut leaves, false));
+    let schema = Schema::new(fields.collect::<Result<Vec<_>>>()?);
+    ArrowReaderMetadata::try_new(metadata.metadata().clone(), ArrowReaderOptions::new().with_schema(schema.into()))
+}
+
+fn coarsened(field: &Field, leaves: &mut std::slice::Iter<'_, ColumnDescPtr>, is_nested: bool) -> Result<FieldRef> {
+    let mut inner = |field: &FieldRef| coarsened(field, leaves, true);
+    let kind = match field.data_type() {
+        DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect::<Result<_>>()?),
+        DataType::List(item) => DataType::List(inner(item)?),
+        DataType::Map(entry, is_sorted) => DataType::Map(inner(entry)?, *is_sorted),
+        kind => match (kind, leaves.next().is_some_and(is_legacy)) {
+            (DataType::Timestamp(..), true) => DataType::Timestamp(TimeUnit::Microsecond, None),
+            (DataType::Interval(_), _) if is_nested => return Err(ParquetError::NYI("a nested INTERVAL".into())),
+            (DataType::Interval(_), _) => DataType::Interval(IntervalUnit::YearMonth),
+            _ => kind.clone(),
+        },
+    };
+    Ok(field.clone().with_data_type(kind).into())
+}
+
+/// The coarse records, with what the library's own reading of their legacy `fields` adds.
+pub(super) fn completed(coarse: &RecordBatch, fields: &[usize], fine: &RecordBatch) -> Result<RecordBatch> {
+    let mut columns = coarse.columns().to_vec();
+    fields.iter().zip(fine.columns()).for_each(|(field, fine)| columns[*field] = whole(&columns[*field], fine));
+    Ok(RecordBatch::try_from_iter(coarse.schema().fields().iter().map(|field| field.name()).zip(columns))?)
+}
+
+fn whole(coarse: &ArrayRef, fine: &ArrayRef) -> ArrayRef {
+    if let Some(months) = coarse.as_primitive_opt::<IntervalYearMonthType>() {
+        let interval = |(months, rest): (Option<i32>, Option<IntervalDayTime>)| {
+            Some(IntervalMonthDayNano::new(months?, rest?.days, i64::from(rest?.milliseconds) * 1_000_000))
+        };
+        let intervals = months.iter().zip(fine.as_primitive::<IntervalDayTimeType>()).map(interval);
+        return Arc::new(intervals.collect::<IntervalMonthDayNanoArray>());
+    }
+    // Nanoseconds wrap round outside the years 1677 to 2262.
+    let nanoseconds = fine.as_primitive::<TimestampNanosecondType>().iter();
+    let microseconds = nanoseconds.map(|value| value.map(|value| value.div_euclid(1000)));
+    if microseconds.eq(coarse.as_primitive::<TimestampMicrosecondType>()) { fine } else { coarse }.clone()
+}
