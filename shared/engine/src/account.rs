@@ -6,7 +6,7 @@ use trommel_rules::Rules;
 
 use crate::{
     Counts, Election,
-    matching::{Match, encloses},
+    matching::{Match, Siblings},
     votes::{Question, Side},
 };
 
@@ -19,13 +19,12 @@ pub struct Account {
 }
 
 impl Account {
-    /// `read_elsewhere` are the paths of the nested lists that other rule sets read.
     pub(crate) fn open(
         rules: &Rules,
         source: &str,
         dataset: &str,
         found: &Match,
-        read_elsewhere: &[String],
+        siblings: &Siblings<'_>,
         election: Election,
     ) -> Self {
         let Match { rule_set, head, choice, header, binding, parent_fields, .. } = found;
@@ -56,11 +55,12 @@ impl Account {
             report.raise(Problem::new(Code::PossibleRename, message));
         }
         let path = report.read.records.as_deref().unwrap_or_default();
-        if !read_elsewhere.iter().any(|outer| encloses(outer, path)) {
+        if !siblings.enclose(path) {
             let of_enclosing = own_width..own_width + head.parent_columns();
             report.unknown_columns.extend(binding.unused.iter().filter(|field| of_enclosing.contains(field)).map(name));
         }
-        report.unknown_columns.extend(head.left_out(read_elsewhere).map(trommel_rules::normalise));
+        let left_out = head.left_out(&siblings.paths, siblings.outermost == Some(*rule_set));
+        report.unknown_columns.extend(left_out.iter().map(|name| trommel_rules::normalise(name)));
         for (read, dropped) in &binding.shadowed {
             let (read, dropped) = (name(read), name(dropped));
             let message =

@@ -2,7 +2,10 @@
 //!
 //! Exactly one must match each part of it. Most datasets have one part, the whole.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use trommel_formats::{Dataset, Error, Head, HeaderRows, Part};
 use trommel_report::{Code, Problem, ReadReport};
@@ -22,6 +25,29 @@ pub(crate) struct Match {
     pub part: Option<Part>,
     /// For each of those fields, its place in the parent's records.
     pub parent_fields: Vec<usize>,
+}
+
+/// The matches of all of a dataset's parts.
+pub(crate) struct Siblings<'a> {
+    pub matches: Vec<&'a Match>,
+    /// The paths of the records that they read, in a nested document.
+    pub paths: HashSet<String>,
+    /// The rule set that answers for what is left out of the document, beside all of those records.
+    pub outermost: Option<usize>,
+}
+
+impl<'a> Siblings<'a> {
+    pub fn new(matches: Vec<&'a Match>) -> Self {
+        let paths = matches.iter().map(|found| found.head.report(None).records.unwrap_or_default()).collect();
+        let outermost = matches.iter().find(|found| !found.head.is_enclosed()).map(|found| found.rule_set);
+        Self { matches, paths, outermost }
+    }
+
+    /// Whether one of them reads records that stand around those at `path`.
+    pub fn enclose(&self, path: &str) -> bool {
+        let mut outer = path.match_indices('/').map(|(at, _)| &path[..at]).chain([""]);
+        !path.is_empty() && outer.any(|outer| self.paths.contains(outer))
+    }
 }
 
 /// A part that yields no rows: why, unless it is simply empty, and how it was read.
@@ -296,8 +322,14 @@ impl Search<'_> {
             (Selection::Whole, Selection::Records(path)) => found_by_itself == Some(Some(path.clone())),
             _ => a == b,
         };
-        let rivals =
-            self.matches.iter().filter(|(a, _)| self.matches.iter().filter(|(b, _)| competes(a, b)).count() > 1);
+        let mut counts = BTreeMap::<&Selection, usize>::new();
+        self.matches.iter().for_each(|(selection, _)| *counts.entry(selection).or_default() += 1);
+        let has_rival = |own: &Selection| match own {
+            _ if counts[own] > 1 => true,
+            Selection::Whole => counts.keys().any(|other| *other != own && competes(own, other)),
+            _ => counts.contains_key(&Selection::Whole) && competes(own, &Selection::Whole),
+        };
+        let rivals = self.matches.iter().filter(|(selection, _)| has_rival(selection));
         if let rivals @ [(_, first), ..] = &rivals.collect::<Vec<_>>()[..] {
             let names: Vec<String> = rivals.iter().take(10).map(|(_, found)| rules.describe(found.rule_set)).collect();
             let message = format!("it matches {}; give each a `match` that tells them apart", names.join(" and "));
@@ -355,7 +387,7 @@ impl Search<'_> {
 }
 
 /// Whether the records at one path of a nested document stand around those at another. The root's path is empty.
-pub(crate) fn encloses(outer: &str, inner: &str) -> bool {
+fn encloses(outer: &str, inner: &str) -> bool {
     inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/') || outer.is_empty() && !rest.is_empty())
 }
 

@@ -9,7 +9,7 @@ use crate::{
     coercer::{Coercer, Finding, Pass},
     filter::RowFilter,
     logs::Logs,
-    matching::{Match, Unmatched, match_dataset},
+    matching::{Match, Siblings, Unmatched, match_dataset},
     program::Preparation,
     steps::Steps,
     votes::Ballot,
@@ -59,10 +59,11 @@ impl Program {
     pub fn plan_as_seen(&self, source: &str, dataset: &Dataset, load_id: &str) -> Vec<Planned<'_>> {
         let outcomes = match_dataset(&self.rules, &[source, &join(source, &dataset.name)], dataset);
         let matches: Vec<&Match> = outcomes.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()).collect();
+        let siblings = Siblings::new(matches);
         let plan = |(part, outcome): &(String, Result<Match, Unmatched>)| {
             let name = join(&dataset.name, part);
             let (problem, read) = match outcome {
-                Ok(found) => match Plan::new(self, [source, &name, load_id], found, &matches) {
+                Ok(found) => match Plan::new(self, [source, &name, load_id], found, &siblings) {
                     Ok(plan) => return Ok(plan),
                     Err(error) => (Some(error.into()), found.head.report(found.choice)),
                 },
@@ -82,12 +83,11 @@ pub fn join(outer: &str, inner: &str) -> String {
 }
 
 impl<'a> Plan<'a> {
-    /// `siblings` are the matches of all the dataset's parts.
     fn new(
         program: &'a Program,
         [source, dataset, load_id]: [&str; 3],
         found: &Match,
-        siblings: &[&Match],
+        siblings: &Siblings<'_>,
     ) -> Result<Self, Error> {
         let Match { rule_set, head, choice, header, binding, .. } = found;
         let (set, recipe) = (&program.rules.rule_sets[*rule_set], &program.recipes[*rule_set]);
@@ -116,21 +116,19 @@ impl<'a> Plan<'a> {
         let mut sample =
             Sample { coercers, election: &election, sources: &sources, own_width, text: head.text().clone() };
         let (votes, ..) = sample.coerce(&head.data(*choice, own_width).take(GUESS_ROWS).collect::<Vec<_>>());
-        let layout = found.layout(program, siblings, &mut |row| sample.is_units(row))?;
+        let layout = found.layout(program, &siblings.matches, &mut |row| sample.is_units(row))?;
 
         let mut filter_fields = binding.filters.iter().copied();
         let filters = recipe
             .filters
             .iter()
             .map(|filter| (filter, filter.column.is_none().then(|| filter_fields.next()).flatten()));
-        let read_elsewhere: Vec<String> =
-            siblings.iter().map(|sibling| sibling.head.report(None).records.unwrap_or_default()).collect();
         let is_beyond = |field: &usize| choice.is_some() && (header.named_width()..own_width).contains(field);
         Ok(Self {
             layout,
             guess: election.guess(&votes),
             first_votes: votes,
-            account: Account::open(&program.rules, source, dataset, found, &read_elsewhere, election),
+            account: Account::open(&program.rules, source, dataset, found, siblings, election),
             coercers,
             sources,
             filters: filters.collect(),

@@ -55,7 +55,7 @@ impl Stretch {
         };
         let start = blocks.position();
         let scanner = Scanner { layout, consumer, stop: self.stop };
-        let mut prover = Prover { scanner: &scanner, proven: start, unread: None, commit: &mut commit };
+        let mut prover = Prover { scanner: &scanner, proven: start, unread: None, tried: 0, commit: &mut commit };
         let length = layout
             .length()
             .map_or(u64::MAX, |length| (layout.body.offset + length).min(self.stop).saturating_sub(start.offset));
@@ -86,6 +86,8 @@ impl Stretch {
         }
     }
 }
+
+const LONG_RECORD: usize = 1 << 20;
 
 enum Stop<E> {
     Data(Error),
@@ -118,6 +120,8 @@ struct Prover<'a, C, Commit> {
     proven: Position,
     /// Bytes from `proven` on, which ended inside a record.
     unread: Option<Block>,
+    /// How many of them were there when that was found.
+    tried: usize,
     commit: Commit,
 }
 
@@ -126,6 +130,11 @@ impl<C: Consumer, E, Commit: FnMut(C::Made) -> Result<(), E>> Prover<'_, C, Comm
         let boundary = guessed.block.start.offset;
         if let Some(mut unread) = self.unread.take() {
             unread.extend(&guessed.block);
+            // A long record is read again only once it has doubled, or the time would grow with its square.
+            if self.tried > LONG_RECORD && unread.len() < 2 * self.tried {
+                self.unread = Some(unread);
+                return Ok(());
+            }
             self.accept(self.scanner.scan(unread, boundary))?;
         }
         match self.unread.take() {
@@ -143,6 +152,7 @@ impl<C: Consumer, E, Commit: FnMut(C::Made) -> Result<(), E>> Prover<'_, C, Comm
         self.proven = end.map_err(Stop::Data)?;
         let is_unfinished = self.proven.offset < block.end().min(self.scanner.stop);
         self.unread = is_unfinished.then(|| block.rest(self.proven));
+        self.tried = self.unread.as_ref().map_or(0, Block::len);
         (self.commit)(made).map_err(Stop::Commit)
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use trommel_report::{Code, ReadReport, Reason};
 use trommel_rules::{Header, HeaderLine, ReadSettings};
 
-use crate::{Cell, Error, Layout, Position, Preamble, Text, heading, layout::Records};
+use crate::{Cell, Error, Layout, Position, Preamble, Text, heading, layout::Records, nested::View};
 
 /// The header is among this many rows.
 const HEADER_ROWS: usize = 80;
@@ -48,25 +48,9 @@ pub(crate) struct Body<'a> {
     pub start: Position,
 }
 
-#[derive(Clone, Default)]
 pub(crate) struct Keys {
-    pub names: Vec<String>,
-    /// How many of them, at the end, are the enclosing record's.
-    pub of_parent: usize,
-    pub left_out: Vec<LeftOut>,
-    pub path: String,
-    /// Whether these are the records that would be read if `records` named none.
-    pub is_main: bool,
+    pub view: Arc<View>,
     pub start: Position,
-}
-
-/// Something else that a document holds.
-#[derive(Clone)]
-pub(crate) struct LeftOut {
-    pub name: String,
-    pub path: String,
-    /// Or in one.
-    pub is_list: bool,
 }
 
 pub(crate) struct Sample {
@@ -147,10 +131,9 @@ impl Head {
 
     /// Whether it has not even a header.
     pub fn is_empty(&self) -> bool {
-        self.keys.as_ref().map_or_else(
-            || self.sample().rows.iter().all(|row| row.filled == 0),
-            |keys| keys.names.len() == keys.of_parent,
-        )
+        self.keys
+            .as_ref()
+            .map_or_else(|| self.sample().rows.iter().all(|row| row.filled == 0), |keys| keys.view.own_width == 0)
     }
 
     /// Why a head that [`is_empty`](Self::is_empty) holds its dataset. An empty list does not: it is a quiet night.
@@ -164,21 +147,24 @@ impl Head {
     }
 
     /// The name of each list and field of a nested document that is neither in its records nor in those at `others`.
-    pub fn left_out(&self, others: &[String]) -> impl Iterator<Item = &str> {
-        let has_wrapper = others.iter().any(|path| path == ReadSettings::WRAPPER);
-        let others: HashSet<&String> = others.iter().collect();
-        let all = self.keys.iter().flat_map(|keys| &keys.left_out);
-        all.filter(move |out| !others.contains(&out.path) && (out.is_list || !has_wrapper)).map(|out| &*out.name)
+    /// Only those inside its records count, unless it `answers_for_all`.
+    pub fn left_out(&self, others: &HashSet<String>, answers_for_all: bool) -> Vec<String> {
+        self.keys.as_ref().map(|keys| keys.view.left_out(others, answers_for_all)).unwrap_or_default()
+    }
+
+    /// Whether its records stand inside others of a nested document.
+    pub fn is_enclosed(&self) -> bool {
+        self.keys.as_ref().is_some_and(|keys| keys.view.is_enclosed())
     }
 
     /// How many columns, at the end, belong to an enclosing record.
     pub fn parent_columns(&self) -> usize {
-        self.keys.as_ref().map_or(0, |keys| keys.of_parent)
+        self.keys.as_ref().map_or(0, |keys| keys.view.names.len() - keys.view.own_width)
     }
 
     /// Whether it is a nested document's further dataset, rather than its main one.
     pub fn is_further(&self) -> bool {
-        self.keys.as_ref().is_some_and(|keys| !keys.is_main)
+        self.keys.as_ref().is_some_and(|keys| !keys.view.is_main())
     }
 
     /// The rows that may be the header, from the top. A declared header leaves one choice, and `None` is no header row.
@@ -226,7 +212,7 @@ impl Head {
 
     pub fn header(&self, choice: Option<HeaderRows>) -> Header {
         if let Some(keys) = &self.keys {
-            return Header::new(keys.names.clone(), keys.names.len());
+            return Header::new(keys.view.names.clone(), keys.view.names.len());
         }
         let sample = self.sample();
         let stack: Vec<_> =

@@ -69,12 +69,15 @@ impl Index {
         let mut found: Vec<Candidates<'a>> = self.pathless.iter().map(pathless).collect();
         let Some(longest) = paths.last().filter(|_| !self.by_prefix.is_empty()) else { return found };
         let prefixes = (0..=longest.len()).filter_map(|end| longest.get(..end));
+        let mut places: HashMap<&ReadSettings, usize> =
+            found.iter().map(|candidates| candidates.read).zip(0..).collect();
         for &position in prefixes.filter_map(|prefix| self.by_prefix.get(prefix)).flatten() {
             let set = &sets[position];
             if !set.path.as_ref().is_some_and(|glob| paths.iter().any(|path| glob.is_match(path))) {
                 continue;
             }
-            match found.iter_mut().find(|candidates| *candidates.read == set.read) {
+            let place = *places.entry(&set.read).or_insert(found.len());
+            match found.get_mut(place) {
                 Some(candidates) => candidates.by_path.push(position),
                 None => found.push(Candidates { read: &set.read, by_path: vec![position], pathless: None }),
             }

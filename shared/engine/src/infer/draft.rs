@@ -136,6 +136,8 @@ pub struct Draft {
     pub(super) tables: Vec<DraftTable>,
     by_names: HashMap<BTreeSet<String>, usize>,
     taken: HashSet<String>,
+    /// For each stem, the number that its latest table was given.
+    numbers: HashMap<String, usize>,
     unreadable: Vec<(String, Error)>,
 }
 
@@ -193,10 +195,14 @@ impl Draft {
             lower.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).collect();
         let name = if words.is_empty() { "data".into() } else { words.join("_") };
         let name = &name[..name.floor_char_boundary(100)];
-        let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}_{number}")));
-        names
-            .find(|name| !matches!(&**name, "rejects" | "losses") && self.taken.insert(name.clone()))
-            .unwrap_or_default()
+        let number = self.numbers.entry(name.into()).or_default();
+        loop {
+            *number += 1;
+            let name = if *number == 1 { name.into() } else { format!("{name}_{number}") };
+            if !matches!(&*name, "rejects" | "losses") && self.taken.insert(name.clone()) {
+                return name;
+            }
+        }
     }
 
     /// For each table, whether its datasets could fail to find it by their headers alone.
@@ -205,14 +211,21 @@ impl Draft {
             self.tables.iter().map(|table| table.names().iter().map(|name| key(name)).collect()).collect();
         // A table of one column is satisfied by a title, and by any header read as one cell.
         let has_lone_column = keys.len() > 1 && keys.iter().any(|keys| keys.len() == 1);
+        // Each table is filed under its rarest key, which any table that has all of its keys has too.
+        let (mut popularity, mut filed) = (HashMap::<&String, usize>::new(), HashMap::<_, Vec<usize>>::new());
+        keys.iter().flatten().for_each(|key| *popularity.entry(key).or_default() += 1);
+        for (position, keys) in keys.iter().enumerate() {
+            filed.entry(keys.iter().min_by_key(|key| popularity[key])).or_default().push(position);
+        }
         let needs = |(position, table): (usize, &DraftTable)| {
             has_lone_column
                 || keys[position].len() < table.names().len()
                 || table.datasets.iter().any(|dataset| dataset.records.is_some() || dataset.is_headerless)
-                || keys
+                || keys[position]
                     .iter()
-                    .enumerate()
-                    .any(|(other, its_keys)| other != position && its_keys.is_subset(&keys[position]))
+                    .filter_map(|key| filed.get(&Some(key)))
+                    .flatten()
+                    .any(|other| *other != position && keys[*other].is_subset(&keys[position]))
         };
         self.tables.iter().enumerate().map(needs).collect()
     }

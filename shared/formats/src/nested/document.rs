@@ -97,9 +97,9 @@ impl Document {
         let (views, read) = (View::candidates(&self.shape, read.records.as_deref()), read.clone());
         Box::new(views.into_iter().map(move |(record, enclosing)| {
             let view = Arc::new(View::new(self.shape.clone(), record, enclosing, read.records.as_deref()));
-            let keys = Keys { start: self.start, ..view.keys() };
+            let keys = Keys { view: view.clone(), start: self.start };
             let encoding = if let Source::Text(text) = &self.source { Some(text.name()) } else { None };
-            let records = Some(keys.path.clone()).filter(|path| !path.is_empty());
+            let records = Some(view.path()).filter(|path| !path.is_empty());
             let report = ReadReport { format: Some(self.format), encoding, records, ..ReadReport::default() };
             let document = self.clone();
             Head::of_keys(&read, report, keys, Arc::new(move |body: Body<'_>| document.records(&view, body)))

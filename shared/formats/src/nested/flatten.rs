@@ -56,10 +56,6 @@ impl<'a> Flattener<'a> {
         (self.ignored_depth, self.raw) = (0, None);
     }
 
-    fn outermost(&self) -> usize {
-        self.view.enclosing.unwrap_or(self.view.record)
-    }
-
     fn end_record(&mut self) -> Result<(), Error> {
         let mut raw = self.raw.take().unwrap_or_default();
         if !self.is_void {
@@ -101,7 +97,7 @@ impl Visitor for Flattener<'_> {
         }
         let (view, top) = (self.view, self.stack.len() - 1);
         let node = view.shape.child(&mut self.stack[top], name, stance).ok_or_else(Error::late_column)?;
-        if view.roles[node] == Role::Outside {
+        if view.role(node) == Role::Outside {
             self.ignored_depth = 1;
             return Ok(());
         }
@@ -109,7 +105,7 @@ impl Visitor for Flattener<'_> {
             return Err(Error::late_column());
         }
         self.stack.push(Open::at(node));
-        if node == self.outermost() {
+        if node == self.view.outermost() {
             self.began_at = (self.batch.rows.len(), self.batch.weight());
             self.cells[view.own_width..].fill(Cell::NULL);
             self.has_duplicate[1] = false;
@@ -128,7 +124,7 @@ impl Visitor for Flattener<'_> {
             return Ok(());
         }
         let node = self.stack[self.stack.len() - 1].node;
-        let (column, text, kind) = match (self.view.roles[node], value) {
+        let (column, text, kind) = match (self.view.role(node), value) {
             (_, Scalar::Null | Scalar::EmptyList) if node == self.view.record => {
                 self.is_void = true;
                 return Ok(());
@@ -162,7 +158,7 @@ impl Visitor for Flattener<'_> {
         if Some(node) == self.view.enclosing {
             self.end_enclosing();
         }
-        if node == self.outermost()
+        if node == self.view.outermost()
             && self.batch.is_full()
             && let Some(flush) = &mut self.flush
         {

@@ -10,6 +10,8 @@ use crate::{Error, Position};
 #[derive(Debug)]
 pub(crate) struct Shape {
     pub nodes: Vec<Node>,
+    /// The records that are read if `records` names none.
+    pub main: Option<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -64,6 +66,34 @@ impl Shape {
             .take_while(|node| *node != 0)
     }
 
+    /// `top`, and the nodes that can be reached from it through those that `enters` admits, as they first appear.
+    pub fn descend(&self, top: usize, enters: impl Fn(usize) -> bool) -> Vec<usize> {
+        let (mut found, mut next) = (vec![top], 0);
+        while let Some(&node) = found.get(next) {
+            found.extend(self.nodes[node].children.iter().filter(|child| enters(**child)));
+            next += 1;
+        }
+        found.sort_unstable();
+        found
+    }
+
+    /// The largest list that is in no other, or else the one record there is.
+    fn find_main(&self) -> Option<usize> {
+        let nodes = &self.nodes;
+        let is_outermost =
+            |node: &usize| nodes[*node].repeats && self.ancestors(*node).all(|above| !nodes[above].repeats);
+        let largest = (1..nodes.len()).filter(is_outermost).min_by_key(|node| std::cmp::Reverse(nodes[*node].weight));
+        // A list of bare values beside other fields is more likely part of a record than the table itself.
+        let is_table =
+            |list: &usize| !nodes[*list].children.is_empty() || nodes[nodes[*list].parent].children.len() == 1;
+        let only_element = |node: &usize| {
+            let mut elements = nodes[*node].children.iter().copied().filter(|child| !nodes[*child].is_attribute);
+            let only = elements.next().filter(|_| elements.next().is_none())?;
+            (!nodes[only].children.is_empty() || *node == 0 || nodes[only].has_empty_list).then_some(only)
+        };
+        largest.filter(is_table).or_else(|| std::iter::successors(Some(0), only_element).skip(1).last())
+    }
+
     /// The names from below `from` down to `node`. A JSON document's root has none.
     pub fn names(&self, from: usize, node: usize) -> Vec<&str> {
         let below = std::iter::once(node).chain(self.ancestors(node)).take_while(|node| *node != from);
@@ -107,7 +137,7 @@ pub(crate) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(read: &'a ReadSettings, budget: u64) -> Self {
-        let shape = Shape { nodes: vec![Node::default()] };
+        let shape = Shape { nodes: vec![Node::default()], main: None };
         Self { shape, read, stack: vec![(Open::default(), 1)], entered: 1, last_seen_in: vec![0], offset: 0, budget }
     }
 
@@ -117,6 +147,7 @@ impl<'a> Survey<'a> {
             let (parent, weight) = (nodes[node].parent, nodes[node].weight);
             nodes[parent].weight += weight;
         }
+        self.shape.main = self.shape.find_main();
         self.shape
     }
 

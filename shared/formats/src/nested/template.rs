@@ -151,7 +151,7 @@ impl Visitor for Learner<'_> {
     }
 
     fn value(&mut self, value: Scalar<'_>) -> Result<(), Error> {
-        match (self.view.roles[self.stack[self.stack.len() - 1].node], value) {
+        match (self.view.role(self.stack[self.stack.len() - 1].node), value) {
             (Role::Column(column), _) => self.values.push((self.token.clone(), column)),
             (_, Scalar::Null) => {}
             _ => return Err(Error::enough()),

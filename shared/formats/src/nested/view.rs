@@ -1,11 +1,10 @@
 //! Which of a document's elements are records, and which are their columns.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use trommel_rules::ReadSettings;
 
 use super::shape::Shape;
-use crate::head::{Keys, LeftOut};
 
 /// Other readings than the likeliest that are offered to the rules.
 const ALTERNATIVES: usize = 16;
@@ -25,9 +24,11 @@ pub(crate) struct View {
     pub(super) record: usize,
     /// The record around each of these, whose plain fields they carry.
     pub(super) enclosing: Option<usize>,
-    /// For each node.
-    pub(super) roles: Vec<Role>,
-    pub(super) own_width: usize,
+    /// For each node from the outermost record on, as far as any is wanted. A document may have thousands of views.
+    roles: Vec<Role>,
+    /// The nodes above that one.
+    holders: Vec<usize>,
+    pub own_width: usize,
     /// Whether the one record is the document around the main records. It has no text of its own, and no size limit.
     pub(super) is_wrapper: bool,
     pub names: Vec<String>,
@@ -47,7 +48,7 @@ impl View {
                 views.extend(nearer.map(|ancestor| (node, Some(ancestor))));
             }
             None => {
-                let Some(main) = main(shape) else { return views };
+                let Some(main) = shape.main else { return views };
                 let is_object = |node: &usize| !shape.nodes[*node].children.is_empty();
                 let others = (1..shape.nodes.len()).filter(|node| is_object(node) && enclosing(*node).is_none());
                 let singles = others.clone().filter(|node| !shape.nodes[*node].repeats);
@@ -68,35 +69,51 @@ impl View {
 
     pub fn new(shape: Arc<Shape>, record: usize, enclosing: Option<usize>, records: Option<&str>) -> Self {
         let mut view = Self {
-            roles: vec![Role::Outside; shape.nodes.len()],
-            is_wrapper: records == Some(ReadSettings::WRAPPER) && main(&shape) != Some(record),
+            roles: Vec::new(),
+            holders: Vec::new(),
+            is_wrapper: records == Some(ReadSettings::WRAPPER) && shape.main != Some(record),
             shape,
             record,
             enclosing,
             own_width: 0,
             names: Vec::new(),
         };
-        view.shape.clone().ancestors(record).chain([record]).for_each(|node| view.roles[node] = Role::Holder);
+        view.shape.clone().ancestors(record).for_each(|node| view.cast(node, Role::Holder));
         view.add_columns(record, "");
         view.own_width = view.names.len();
         enclosing.into_iter().for_each(|enclosing| view.add_columns(enclosing, "PARENT_"));
         view
     }
 
+    pub(super) fn outermost(&self) -> usize {
+        self.enclosing.unwrap_or(self.record)
+    }
+
+    #[inline]
+    pub(super) fn role(&self, node: usize) -> Role {
+        match self.roles.get(node.wrapping_sub(self.outermost())) {
+            Some(role) => *role,
+            None if self.holders.contains(&node) => Role::Holder,
+            None => Role::Outside,
+        }
+    }
+
+    fn cast(&mut self, node: usize, role: Role) {
+        let Some(place) = node.checked_sub(self.outermost()) else { return self.holders.push(node) };
+        self.roles.resize(self.roles.len().max(place + 1), Role::Outside);
+        self.roles[place] = role;
+    }
+
     /// A column for each value under `top` that no list stands over.
     fn add_columns(&mut self, top: usize, prefix: &str) {
-        let shape = self.shape.clone();
-        let mut is_within = vec![false; shape.nodes.len()];
-        for (position, node) in shape.nodes.iter().enumerate().skip(top) {
-            is_within[position] = position == top || is_within[node.parent] && !node.repeats && position != self.record;
-            if !is_within[position] {
-                continue;
-            }
-            self.roles[position] = Role::Holder;
+        let (shape, record) = (self.shape.clone(), self.record);
+        for position in shape.descend(top, |node| !shape.nodes[node].repeats && node != record) {
+            let node = &shape.nodes[position];
+            self.cast(position, Role::Holder);
             if node.has_value || node.children.is_empty() && position != top {
                 let own_name = if node.name.is_empty() { "value" } else { &node.name };
                 let name = if position == top { own_name.to_owned() } else { shape.names(top, position).join("_") };
-                self.roles[position] = Role::Column(self.names.len());
+                self.cast(position, Role::Column(self.names.len()));
                 self.names.push(format!("{prefix}{name}"));
             }
         }
@@ -104,76 +121,53 @@ impl View {
 
     /// How much of the source holds all that the survey saw of it, unless that is not even one record.
     pub(super) fn end(&self) -> Option<u64> {
-        let nodes = &self.shape.nodes;
+        let nodes = &self.shape.nodes[self.outermost()..];
         let columns = nodes.iter().zip(&self.roles).filter(|(_, role)| matches!(role, Role::Column(_)));
-        match self.is_wrapper {
-            true => columns.map(|(node, _)| node.end).max(),
-            false => Some(nodes[self.enclosing.unwrap_or(self.record)].end),
-        }
-        .filter(|end| *end > 0)
+        if self.is_wrapper { columns.map(|(node, _)| node.end).max() } else { Some(nodes[0].end) }
+            .filter(|end| *end > 0)
     }
 
-    pub fn keys(&self) -> Keys {
-        let (shape, top) = (&*self.shape, self.enclosing.unwrap_or(self.record));
-        let is_main = main(shape) == Some(self.record);
-        // What is left out of a further dataset is the main one's business.
-        let is_left_out = |node: &usize| {
-            let parent = shape.nodes[*node].parent;
-            let is_beside = parent == 0 || self.roles[parent] != Role::Outside;
-            self.roles[*node] == Role::Outside
-                && is_beside
-                && (self.enclosing.is_none() || shape.ancestors(*node).any(|above| above == self.record))
+    pub fn is_main(&self) -> bool {
+        self.shape.main == Some(self.record)
+    }
+
+    pub fn is_enclosed(&self) -> bool {
+        self.enclosing.is_some()
+    }
+
+    /// The value of `records` that selects it.
+    pub fn path(&self) -> String {
+        if self.is_wrapper { ReadSettings::WRAPPER.into() } else { self.shape.path(self.record) }
+    }
+
+    /// See [`Head::left_out`](crate::Head::left_out).
+    pub fn left_out(&self, others: &HashSet<String>, answers_for_all: bool) -> Vec<String> {
+        let shape = &*self.shape;
+        let top = match answers_for_all {
+            true => 0,
+            false if self.is_wrapper => return Vec::new(),
+            false => self.record,
+        };
+        let is_in_list = |node: usize| shape.ancestors(node).chain([node]).any(|node| shape.nodes[node].repeats);
+        let is_lost = |node: &usize| {
+            *node != top
+                && self.role(*node) == Role::Outside
+                && !others.contains(&shape.path(*node))
+                && (is_in_list(*node) || !others.contains(ReadSettings::WRAPPER))
         };
         let name = |node: usize| {
-            shape
-                .names(
-                    if shape.ancestors(node).any(|above| above == top) {
-                        self.record
-                    } else {
-                        shape.nodes[node].parent
-                    },
-                    node,
-                )
-                .join("_")
+            let is_inside = shape.ancestors(node).any(|above| above == self.record);
+            shape.names(if is_inside { self.record } else { shape.nodes[node].parent }, node).join("_")
         };
-        let is_list = |node: usize| shape.ancestors(node).chain([node]).any(|node| shape.nodes[node].repeats);
-        let left_out = |node: usize| LeftOut { name: name(node), path: shape.path(node), is_list: is_list(node) };
-        let left_out = (1..shape.nodes.len()).filter(is_left_out).map(left_out).collect();
-        Keys {
-            names: self.names.clone(),
-            of_parent: self.names.len() - self.own_width,
-            left_out,
-            is_main,
-            path: if self.is_wrapper { ReadSettings::WRAPPER.into() } else { shape.path(self.record) },
-            ..Keys::default()
-        }
+        let is_beside =
+            |node: usize| shape.nodes[node].parent == 0 || self.role(shape.nodes[node].parent) != Role::Outside;
+        shape.descend(top, is_beside).into_iter().filter(is_lost).map(name).collect()
     }
-}
-
-/// The records of the main dataset: the largest list that is in no other, or else the one record there is.
-pub(super) fn main(shape: &Shape) -> Option<usize> {
-    let nodes = &shape.nodes;
-    let is_outermost = |node: &usize| nodes[*node].repeats && shape.ancestors(*node).all(|above| !nodes[above].repeats);
-    let largest = (1..nodes.len()).filter(is_outermost).min_by_key(|node| std::cmp::Reverse(nodes[*node].weight));
-    // A list of bare values beside other fields is more likely part of a record than the table itself.
-    let is_table = |list: &usize| !nodes[*list].children.is_empty() || nodes[nodes[*list].parent].children.len() == 1;
-    largest.filter(is_table).or_else(|| {
-        let only_element = |node: &usize| match nodes[*node]
-            .children
-            .iter()
-            .filter(|child| !nodes[**child].is_attribute)
-            .collect::<Vec<_>>()[..]
-        {
-            [&only] if !nodes[only].children.is_empty() || *node == 0 || nodes[only].has_empty_list => Some(only),
-            _ => None,
-        };
-        std::iter::successors(Some(0), only_element).skip(1).last()
-    })
 }
 
 /// The paths of every list but the main one and, if it has values that none of those hold, of the document itself.
 pub(super) fn further(shape: &Shape) -> Vec<String> {
-    let (nodes, main) = (&shape.nodes, main(shape));
+    let (nodes, main) = (&shape.nodes, shape.main);
     let is_record = |node: usize| nodes[node].repeats || Some(node) == main;
     let is_loose = |node: usize| nodes[node].has_value && !is_record(node) && !shape.ancestors(node).any(is_record);
     let lists = (1..nodes.len()).filter(|node| nodes[*node].repeats && Some(*node) != main);
