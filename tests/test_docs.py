@@ -99,7 +99,7 @@ def test_the_first_load(work: Workdir) -> None:
             commands += 1
     assert commands == (ROOT / "docs/first-load.md").read_text().count("\n$ ")
     page = (work.path / "for-birch.html").read_text()
-    assert "lacks amount" in page and "acme" not in page
+    assert "no heading for amount" in page and "acme" not in page
 
 
 def test_the_recipe_for_postgresql(examples: Workdir, postgres: Postgres) -> None:

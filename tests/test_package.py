@@ -47,12 +47,14 @@ def repository(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture
 def target() -> Iterator[str]:
-    """A target folder that starts with all that is compiled so far, and takes with it what a test adds."""
+    """A target folder that starts with the compiled dependencies, and takes with it what a test adds."""
+    # Cargo would take the checkout's own crates for those of any copy of it.
+    ours = shutil.ignore_patterns("*trommel*")
     with tempfile.TemporaryDirectory(dir=TARGET) as folder:
         for profile in {"debug", "debug" if PROFILE == "dev" else PROFILE}:
             for part, copy in [("deps", os.link), ("build", os.link), (".fingerprint", shutil.copy2)]:
                 if (source := TARGET / profile / part).exists():
-                    shutil.copytree(source, Path(folder, profile, part), symlinks=True, copy_function=copy)
+                    shutil.copytree(source, Path(folder, profile, part), ignore=ours, copy_function=copy)
         yield folder
 
 

@@ -45,7 +45,13 @@ def test_the_page_is_the_same_whatever_others_sent(work: Workdir) -> None:
     work.write("in/zenith/prices.pdf", "%PDF")
     assert page(work, "acme/*") == alone
     assert "zenith" not in alone.lower()
-    for own in ["5 of 6 datasets were held", "many line 3", "acme/terms.pdf", "it lacks Amount", "has WARE, MENGE"]:
+    for own in [
+        "5 of 6 datasets were held",
+        "many line 3",
+        "acme/terms.pdf",
+        "no heading for Amount",
+        "has WARE, MENGE",
+    ]:
         assert own in words(alone)
 
 

@@ -30,7 +30,8 @@ def on_a_terminal(work: Workdir, *arguments: str, **variables: str) -> str:
 
 
 def test_every_command_has_examples_whose_flags_it_takes(work: Workdir) -> None:
-    assert len(names := commands(work)) >= 15
+    names = commands(work)
+    assert len(names) >= 15
     for name in names:
         usage, examples = re.split(r"Examples?:", work.call(name, "--help").stdout.decode())
         lines = re.findall(rf"trommel {name}\b([^|\n]*)", examples)

@@ -44,7 +44,7 @@ def waiting(fleet: Trial, request: pytest.FixtureRequest) -> Trial:
 def test_nothing_is_shown_or_done_without_a_live_session(waiting: Trial) -> None:
     live = session(time.time() + 600)
     prolonged = {"Cookie": live["Cookie"].replace("session=", "session=9")}
-    pages = ["/", "/loads/load", "/loads/load/retry", "/loads/load/files/a", "/loads/load/partner?source=*"]
+    pages = ["/", "/loads/load", "/loads/load/retry", "/loads/load/files/a", "/loads/load/partner?source=*", "/feeds"]
     for cookie in [{}, session(time.time() - 600), prolonged, {"Cookie": f"trommel_session={TOKEN}"}]:
         for path, form in [*((page, None) for page in pages), ("/loads/load/cancel", {}), ("/loads/load/retry", {})]:
             response, body = ask(waiting, path, OWN | cookie, form)
@@ -68,7 +68,7 @@ def test_other_sites_change_nothing(waiting: Trial, tab: Page) -> None:
     own, live = waiting.environment["TROMMEL_URL"], session(time.time() + 600)
     foreign = [{}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}, {"Origin": own, "Sec-Fetch-Site": "same-site"}]
     for headers in foreign:
-        for path in ["/loads/load/cancel", "/loads/load/retry", "/sign-in", "/sign-out"]:
+        for path in ["/loads/load/cancel", "/loads/load/retry", "/loads/load/dismiss", "/sign-in", "/sign-out"]:
             assert ask(waiting, path, live | headers, {"token": TOKEN})[0].status == 403
 
     # A page on another port of this host is the hardest case, since its requests carry the cookie.

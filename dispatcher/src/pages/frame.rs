@@ -12,7 +12,7 @@ use trommel_worker::fleet::Outcome;
 use super::Site;
 use crate::Stage;
 
-const SECTIONS: [(&str, &str); 1] = [("Loads", "/")];
+const SECTIONS: [(&str, &str); 2] = [("Loads", "/"), ("Feeds", "/feeds")];
 
 pub(super) struct Frame<'a> {
     title: &'a str,

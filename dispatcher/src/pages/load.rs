@@ -57,6 +57,10 @@ pub(super) async fn cancel(State(site): State<Site>, Named(id): Named) -> Respon
     site.answer(move |site| site.desk.cancel(&id).map(|_| Redirect::to(&format!("/loads/{id}")))).await
 }
 
+pub(super) async fn dismiss(State(site): State<Site>, Named(id): Named) -> Response {
+    site.answer(move |site| site.desk.dismiss(&id).map(|_| Redirect::to("/feeds"))).await
+}
+
 fn heading(LoadStatus { id, out, uploads, submitted, ended, .. }: &LoadStatus, actions: &Markup) -> Markup {
     html! { div.heading {
         div {

@@ -89,7 +89,7 @@ pub(super) async fn show(State(site): State<Site>, Query(filter): Query<Filter>)
     site.answer(move |site| {
         let listing = site.desk.listing(&filter)?;
         let is_moving = listing.loads.iter().any(|load| load.ended.is_none());
-        Ok(Frame::new(site, "Loads").refreshed(if is_moving { 1 } else { 5 }).around(&page(&filter, &listing)))
+        Ok(Frame::new(site, "Loads").refreshed(if is_moving { 2 } else { 10 }).around(&page(&filter, &listing)))
     })
     .await
 }
@@ -129,7 +129,7 @@ fn page(filter: &Filter, Listing { loads, after }: &Listing) -> Markup {
     }
 }
 
-fn row(LoadStatus { id, out, uploads, submitted, ended, stage, .. }: &LoadStatus) -> Markup {
+pub(super) fn row(LoadStatus { id, out, uploads, submitted, ended, stage, .. }: &LoadStatus) -> Markup {
     html! { li.load {
         div { (state_badge(stage)) }
         div { a href={ "/loads/" (id) } { (id) } small { (Text::path(&out.to_string())) } }

@@ -1,6 +1,7 @@
 //! The desk as pages for people. They are made here, whole, and work without their one script.
 
 mod download;
+mod feeds;
 mod frame;
 mod guard;
 mod load;
@@ -38,8 +39,11 @@ pub fn router(desk: Arc<Desk>, token: Arc<Option<String>>) -> Router {
     let script = || async { ([(CONTENT_TYPE, "text/javascript")], include_str!("live.js")) };
     Router::new()
         .route("/", get(loads::show))
+        .route("/feeds", get(feeds::all))
+        .route("/feeds/{name}", get(feeds::one))
         .route("/loads/{id}", get(load::show))
         .route("/loads/{id}/cancel", post(load::cancel))
+        .route("/loads/{id}/dismiss", post(load::dismiss))
         .route("/loads/{id}/retry", get(retry::show).post(retry::start))
         .route("/loads/{id}/files/{*path}", get(download::file))
         .route("/loads/{id}/partner", get(download::partners_page))

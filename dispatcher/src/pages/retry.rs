@@ -5,20 +5,30 @@ use axum::{
     extract::State,
     response::{IntoResponse, Redirect, Response},
 };
-use maud::html;
-use trommel_report::page::{Prose, Text};
+use maud::{Markup, html};
+use trommel_report::{
+    count,
+    page::{Prose, Text},
+};
 use trommel_rules::RulesFile;
-use trommel_worker::fleet::LoadId;
+use trommel_worker::fleet::Order;
 
 use super::{Named, Site, frame::Frame, status_of};
-use crate::Retry;
+use crate::{Duplicates, Retry};
 
 /// Rules of more files or bytes than these are no job for a form.
 const MOST_FILES: usize = 20;
 const MOST_BYTES: usize = 500_000;
 
+/// What the form says.
+#[derive(Default)]
+struct Choices {
+    retry: Retry,
+    duplicates: Duplicates,
+}
+
 pub(super) async fn show(State(site): State<Site>, Named(id): Named) -> Response {
-    site.answer(move |site| Ok(form(site, &id, &site.desk.order(&id)?.load.rules, "", None))).await
+    site.answer(move |site| Ok(form(site, &site.desk.order(&id)?, &Choices::default(), None))).await
 }
 
 pub(super) async fn start(
@@ -27,61 +37,90 @@ pub(super) async fn start(
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Response {
     site.answer(move |site| {
-        let values = |wanted| fields.iter().filter(move |(name, _)| name == wanted).map(|(_, value)| value);
-        let (mut rules, mut is_edited) = (site.desk.order(&id)?.load.rules, false);
-        // A browser sends every line end as CRLF.
-        for (file, text) in
-            rules.iter_mut().zip(values("rules")).filter(|(file, text)| file.text.lines().ne(text.lines()))
-        {
-            (file.text, is_edited) = (text.replace("\r\n", "\n"), true);
-        }
-        let out = values("out").next().map_or("", |out| out.trim());
-        #[allow(clippy::needless_update)]
-        let retry = Retry {
-            rules: is_edited.then(|| rules.clone()),
-            out: (!out.is_empty()).then(|| out.into()),
-            ..Retry::default()
-        };
-        Ok(match site.desk.retry(&id, retry) {
+        let order = site.desk.order(&id)?;
+        let choices = chosen(&order, &fields);
+        Ok(match site.desk.retry_with(&id, choices.retry.clone(), choices.duplicates) {
             Ok(retried) => Redirect::to(&format!("/loads/{}", retried.id)).into_response(),
             Err(refusal) => {
-                (status_of(&refusal), form(site, &id, &rules, out, Some(&refusal.to_string()))).into_response()
+                (status_of(&refusal), form(site, &order, &choices, Some(&refusal.to_string()))).into_response()
             }
         })
     })
     .await
 }
 
-fn form(site: &Site, id: &LoadId, rules: &[RulesFile], out: &str, refusal: Option<&str>) -> Response {
+fn chosen(order: &Order, fields: &[(String, String)]) -> Choices {
+    let values = |wanted| fields.iter().filter(move |(name, _)| name == wanted).map(|(_, value)| value.as_str());
+    let mut rules = None;
+    // A browser sends every line end as CRLF.
+    for (number, (file, text)) in order.load.rules.iter().zip(values("rules")).enumerate() {
+        if file.text.lines().ne(text.lines()) {
+            rules.get_or_insert_with(|| order.load.rules.clone())[number].text = text.replace("\r\n", "\n");
+        }
+    }
+    let duplicates = match values("duplicates").next() {
+        Some("load") => Duplicates::Load,
+        Some("drop") => Duplicates::Drop,
+        _ => Duplicates::Hold,
+    };
+    let out = values("out").map(str::trim).find(|out| !out.is_empty()).map(String::from);
+    Choices { retry: Retry { rules, out }, duplicates }
+}
+
+fn form(
+    site: &Site,
+    Order { id, load, feed, duplicates, .. }: &Order,
+    Choices { retry, duplicates: choice }: &Choices,
+    refusal: Option<&str>,
+) -> Response {
     let title = format!("Retry {id}");
-    let is_editable =
-        rules.len() <= MOST_FILES && rules.iter().map(|file| file.text.len()).sum::<usize>() <= MOST_BYTES;
     let body = html! {
         div.heading { div {
             h1 { (title) }
-            p.quiet {
-                "This loads what was not loaded, as " (id.retry()) ". An upload that was held whole is read as it is now, "
-                "so mend either it or the rules first."
-            }
+            p.quiet { "This loads what was not loaded, as " (id.retry()) "." }
         } }
         form.panel.retry method="post" {
             @if let Some(refusal) = refusal { p.notice.held role="alert" { (Prose(refusal)) } }
-            @if is_editable {
-                @for (number, RulesFile { name, text }) in rules.iter().enumerate() {
-                    label for={ "rules-" (number) } { (Text::path(name)) }
-                    // A browser drops a line end that comes first.
-                    textarea #{ "rules-" (number) } name="rules" rows=((text.lines().count() + 1).clamp(6, 24)) spellcheck="false" wrap="off" {
-                        "\n" (text)
-                    }
+            @if let Some(feed) = feed {
+                p {
+                    "It uses the rules of the feed " a href={ "/feeds/" (feed) } { (feed) } " as they are now, so mend "
+                    "those first. An upload that is replaced needs no retry: the feed loads it."
                 }
-                small { "A change holds for this retry alone." }
             } @else {
-                p { "The rules are too long to edit here. " code { "trommel retry --rules" } " takes others." }
+                p { "An upload that was held whole is read as it is now, so mend either it or the rules first." }
+                (editor(retry.rules.as_ref().unwrap_or(&load.rules)))
+            }
+            @if !duplicates.is_empty() {
+                label for="duplicates" { (count(duplicates.len() as u64, "duplicate upload")) }
+                select #duplicates name="duplicates" {
+                    option value="hold" { "Keep held" }
+                    option value="load" selected[matches!(choice, Duplicates::Load)] { "Load anyway" }
+                    option value="drop" selected[matches!(choice, Duplicates::Drop)] { "Drop" }
+                }
             }
             label for="out" { "Output prefix" }
-            input #out name="out" value=(out) placeholder="beside the earlier output";
+            input #out name="out" value=[&retry.out] placeholder="beside the earlier output";
             div.inline { button.primary { "Retry" } a.button href={ "/loads/" (id) } { "Back" } }
         }
+        @if feed.is_some() { form.inline.confirm method="post" action={ "/loads/" (id) "/dismiss" } {
+            button { "Dismiss instead" }
+            span.quiet { "This ends the load's alerts. What it held stays held." }
+        } }
     };
     Frame::new(site, &title).around(&body)
+}
+
+fn editor(rules: &[RulesFile]) -> Markup {
+    if rules.len() > MOST_FILES || rules.iter().map(|file| file.text.len()).sum::<usize>() > MOST_BYTES {
+        return html! { p { "The rules are too long to edit here. " code { "trommel retry --rules" } " takes others." } };
+    }
+    html! {
+        @for (number, RulesFile { name, text }) in rules.iter().enumerate() {
+            @let rows = (text.lines().count() + 1).clamp(6, 24);
+            label for={ "rules-" (number) } { (Text::path(name)) }
+            // A browser drops a line end that comes first.
+            textarea #{ "rules-" (number) } name="rules" rows=(rows) spellcheck="false" wrap="off" { "\n" (text) }
+        }
+        small { "A change holds for this retry, and for any retry of it." }
+    }
 }

@@ -170,6 +170,7 @@ pub enum Code {
     Missing,
     OverLimit,
     Strict,
+    Duplicate,
 }
 
 impl fmt::Display for Code {

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use maud::{Markup, Render, html};
+use maud::{Markup, html};
 
 use super::{
     Page, Text, badge, percent,
@@ -11,19 +11,12 @@ use super::{
 use crate::{ColumnReport, DatasetReport, Reason, Report, Status, count};
 
 /// A share on a scale that runs by tens from 0.01% to all, since limits lie anywhere in that.
-pub struct LossBar {
-    pub share: f64,
-    pub limit: f64,
-}
-
-impl Render for LossBar {
-    fn render(&self) -> Markup {
-        let place = |share: f64| format!("{:.1}%", (100.0 + 25.0 * share.log10()).clamp(1.0, 100.0));
-        html! {
-            svg.bar.over[self.share > self.limit] aria-hidden="true" {
-                @if self.share > 0.0 { rect y="4" height="10" rx="2" width=(place(self.share)) {} }
-                line x1=(place(self.limit)) x2=(place(self.limit)) y2="18" {}
-            }
+fn bar(share: f64, limit: f64) -> Markup {
+    let place = |share: f64| format!("{:.1}%", (100.0 + 25.0 * share.log10()).clamp(1.0, 100.0));
+    html! {
+        svg.bar.over[share > limit] aria-hidden="true" {
+            @if share > 0.0 { rect y="4" height="10" rx="2" width=(place(share)) {} }
+            line x1=(place(limit)) x2=(place(limit)) y2="18" {}
         }
     }
 }
@@ -120,7 +113,7 @@ impl<'a> Loss<'a> {
                 @if self.nulls > 0 { small { (count(self.nulls, "null")) } }
             }
             div {
-                (LossBar { share: self.share(), limit: *alert_above })
+                (bar(self.share(), *alert_above))
                 small {
                     b { (percent(self.share())) } " · " (count(self.invalid, "")) " of " (count(self.filled, "cell")) " · "
                     @if self.is_over() {

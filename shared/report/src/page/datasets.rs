@@ -25,13 +25,13 @@ impl Page<'_> {
             strips += usize::from(has_strip(dataset));
             self.card(rank, dataset, has_own_columns, has_own_strip)
         });
-        let cards = fit(cards, 200, 900 * KB);
+        let cards = fit(cards, 100, 900 * KB);
         let rest = &worst_first[cards.shown..];
         let troubled = &rest[..rest.partition_point(|dataset| dataset.status != Status::Ok)];
         let line = |dataset: &&DatasetReport| {
             html! { li.brief { (dataset.status) b { (Text::path(&dataset.path())) } span.quiet { (self.outcome(dataset)) } } }
         };
-        let lines = fit(troubled.iter().map(line), 1000, 250 * KB);
+        let lines = fit(troubled.iter().map(line), 500, 250 * KB);
         let (left_out, sound) = ((rest.len() - lines.shown) as u64, (rest.len() - troubled.len()) as u64);
         html! { section #datasets {
             h2 { (count(worst_first.len() as u64, "dataset")) }

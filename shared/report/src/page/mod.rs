@@ -12,9 +12,9 @@ mod wording;
 
 use std::{borrow::Cow, cmp::Reverse};
 
-pub use columns::LossBar;
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 pub use partner::Sources;
+pub use room::names;
 pub use text::{Prose, Text, is_unprintable, percent};
 
 use crate::{DatasetReport, Problem, Report, Status};

@@ -86,11 +86,14 @@ impl<'a> Partner<'a> {
             },
             SeveralMatches => "nothing says which of several layouts it has".into(),
             HeldTogether => "The parts of a file load together".into(),
+            Duplicate | Unreadable if *code == Duplicate || message.starts_with("it is a duplicate of ") => {
+                return Problem::new(Duplicate, "it is the same as a file that came earlier");
+            }
             Missing => "a file that is required did not come".into(),
             Assumed | RescuedQuotes | InvalidCells | RejectedRecords | CutCells | BeyondHeader | PossibleRename
             | RepeatedHeading | SuspectQuote | ColumnLost | TooManyRejected | Ambiguous | BadEncoding
             | ReorderedHeader | Empty | Unreadable | Corrupt | Encrypted | Trailer | TooFewRows | OverLimit
-            | Strict => message.clone(),
+            | Strict | Duplicate => message.clone(),
         };
         Problem::new(*code, message)
     }
@@ -103,7 +106,7 @@ impl<'a> Partner<'a> {
         // Headings are normalised, and so hold no full stop.
         let has = rest.split(". ").nth(1)?;
         let fault = if self.may_know(nearest, dataset) {
-            format!("lacks {lacking}")
+            format!("has no heading for {lacking}")
         } else {
             "has none of the expected layouts".into()
         };

@@ -34,7 +34,7 @@ impl Render for Fitted {
 }
 
 /// Names on one line, and how many more there are.
-pub(super) fn names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> Markup {
+pub fn names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> Markup {
     let fitted = fit(names.map(|name| html! { code.value { (Text::path(name)) } " " }), 40, 10 * KB);
     html! { (fitted) @if fitted.left_out > 0 { "and " (count(fitted.left_out, "")) " more" } }
 }

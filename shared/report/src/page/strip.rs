@@ -11,7 +11,7 @@ use super::{
 use crate::{DatasetReport, Spread, count, spread::Stretch};
 
 /// So many strips stand together. Any other is with its dataset.
-const TOGETHER: usize = 8;
+const TOGETHER: usize = 5;
 
 pub(super) fn has_strip(dataset: &DatasetReport) -> bool {
     dataset.spread.is_some()
@@ -33,7 +33,7 @@ impl Page<'_> {
             }
             div.panel { (rows) }
             @if rows.left_out > 0 {
-                p.rest { "For " (count(rows.left_out, "more dataset")) " with loss, " a href="#datasets" { "see below" } "." }
+                p.rest { "Loss lies in " (count(rows.left_out, "more dataset")) ". Each that is shown in full below has its strip." }
             }
         } } }
     }

@@ -76,7 +76,7 @@ impl Page<'_> {
         if self.rows == Rows::Withheld && self.datasets.iter().any(|dataset| dataset.status != Status::Held) {
             sentences.push("The load was held as a whole, so even its sound datasets added no rows.".into());
         } else if fates.held_datasets > 0 {
-            sentences.push("A held dataset adds no rows until it is mended and loaded again.".into());
+            sentences.push("A held dataset adds no rows.".into());
         }
         if loaded > 0 {
             let (rows, datasets) = (count(fates.loaded, "row"), count(loaded, "dataset"));

@@ -47,6 +47,7 @@ impl Code {
             HeldTogether => ("Another part of the file was held", "Mend that part, and both will load."),
             Missing => ("An expected file did not come", "Ask for it, or check that its rule set's `match` finds it."),
             OverLimit => ("It is over a limit", "Check that the file is sound before you raise the limit."),
+            Duplicate => ("It was sent before", "Nothing, unless another file was meant. If so, send that."),
             Strict => ("A strict load allows no warning", "Mend its other problems."),
         }
     }
