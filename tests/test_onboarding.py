@@ -61,6 +61,11 @@ def test_narrow_rows_above_wider_ones_are_no_titles(work: Workdir, narrow: str) 
     assert len(load.rows("a.csv")) == 21
 
 
+def test_a_title_over_data_alone_is_skipped(work: Workdir) -> None:
+    load = work.load("Stock list\n\n1,2\n3,4\n", None)
+    assert (load.rows("a.csv"), load.report["status"]) == (["1,2", "3,4"], "ok")
+
+
 def test_infer_says_what_to_set_for_words_under_the_header(work: Workdir) -> None:
     work.write("a.csv", "depth,heat\nmetres,celsius\n" + "1,2.5\n" * 30)
     assert b"`skip_after_header`" in work.call("infer", "a.csv").stdout

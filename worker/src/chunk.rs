@@ -1,6 +1,6 @@
 //! The chunk job: cleans the records that start in a range, and says where they really started and ended.
 
-use std::io;
+use std::{io, ops::Range};
 
 use serde::{Deserialize, Serialize};
 use trommel_engine::{Counts, Covered, Reading, Stretch};
@@ -47,6 +47,13 @@ impl Worker<'_> {
                 return Ok(ChunkResult::unread(job, Error::new(Code::Unreadable, cause)));
             }
         };
+        let (Start::At(start) | Start::Near(start)) = job.stretch.start;
+        // A line has a byte at least.
+        let is_inside =
+            |body: Range<u64>| (body.start..=body.end).contains(&start.offset) && start.line <= body.end + 1;
+        if job.readings.len() != plan.guess.len() || !plan.layout.extent().is_some_and(is_inside) {
+            return Ok(ChunkResult::unread(job, Error::new(Code::Unreadable, "a job for it does not fit it")));
+        }
         let mut sink = Spooled::new(self.program, &self.load.options, scratch);
         let (covered, counts) = self.clean(&plan, job.stretch, &job.readings, self.threads, &mut sink)?;
         self.last_plan = Some((job.upload, plan));

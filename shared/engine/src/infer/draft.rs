@@ -38,7 +38,7 @@ pub(super) struct Surveyed {
     profiles: Vec<Profile>,
     rejects: BTreeMap<Reason, Occurrences>,
     /// The lines above the header that would be skipped.
-    titles: Vec<u64>,
+    pub titles: Vec<u64>,
 }
 
 impl Survey {

@@ -87,7 +87,8 @@ impl Draft {
                     scalar(&glob)
                 );
                 let header = dataset.is_headerless.then_some(HeaderLine::Absent);
-                flow(&ReadSettings { header, records: dataset.records.clone(), ..ReadSettings::default() })
+                let skip_first = dataset.titles.last().copied().filter(|_| dataset.is_headerless);
+                flow(&ReadSettings { header, skip_first, records: dataset.records.clone(), ..ReadSettings::default() })
                     .into_iter()
                     .for_each(|read| _ = writeln!(yaml, "    read: {read}"));
                 if !chosen.is_empty() {

@@ -17,7 +17,7 @@ pub enum Record {
 pub fn layout(file: &[u8], read: &ReadSettings, width: usize, path: Path) -> Option<Layout> {
     let read = ReadSettings { header: Some(HeaderLine::At(1)), ..read.clone() };
     let read = ReadSettings { format: Some(Format::Csv), ..read };
-    let dataset = Dataset::of_lines(Arc::new(Bytes::copy_from_slice(file)), &read).unwrap().unwrap();
+    let dataset = Dataset::of_lines(Arc::new(Bytes::copy_from_slice(file)), &read).unwrap()?;
     let head = dataset.heads(&read).ok()?.next()?;
     let header = trommel_rules::Header::new(head.header(head.likeliest()).written().to_vec(), width);
     let mut layout = head.layout(head.likeliest(), &header, |_| false).unwrap();
