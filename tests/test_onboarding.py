@@ -62,7 +62,7 @@ def test_narrow_rows_above_wider_ones_are_no_titles(work: Workdir, narrow: str) 
 
 
 def test_a_title_over_data_alone_is_skipped(work: Workdir) -> None:
-    load = work.load("Stock list\n\n1,2\n3,4\n", None)
+    load = work.load("Stock list\n\n1;2\n3;4\n", None)
     assert (load.rows("a.csv"), load.report["status"]) == (["1,2", "3,4"], "ok")
 
 
