@@ -32,7 +32,7 @@ Examples:
 pub struct Args {
     /// The folder or s3:// prefix that holds the load
     dir: PathBuf,
-    /// The partner's files: a glob on an upload's path, or on path/dataset. May be repeated [default: the whole load]
+    /// The partner's files: a glob on uploads' paths, or `UPLOAD/GLOB` for some of one's datasets. May be repeated [default: the whole load]
     #[arg(long, value_name = "GLOB")]
     source: Vec<Sources>,
     /// Where to write the page [default: standard output]

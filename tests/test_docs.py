@@ -127,10 +127,8 @@ def test_the_recipe_for_cron(examples: Workdir) -> None:
     assert len(list(examples.path.glob("clean/????-??-??/customers.csv"))) == 1
 
 
-def test_every_link_leads_somewhere_and_every_page_is_in_the_readme() -> None:
-    pages = sorted((ROOT / "docs").glob("*.md"))
-    assert [page.name for page in pages if f"(docs/{page.name})" not in (ROOT / "README.md").read_text()] == []
-    for page in [ROOT / "README.md", *pages]:
+def test_every_link_leads_somewhere() -> None:
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"

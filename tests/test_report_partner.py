@@ -64,14 +64,18 @@ def test_the_verdict_is_the_partners_own_and_no_inferred_table_is_named(work: Wo
     assert "3 rows loaded, and nothing was lost" in html and "zenith" not in html
 
 
-def test_a_partner_may_have_some_members_of_an_archive(work: Workdir) -> None:
+def test_members_are_picked_only_from_an_upload_that_is_named(work: Workdir) -> None:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("acme/a.csv", "id,item,qty\n1,pen,2\n")
+        archive.writestr("acme/terms.pdf", "%PDF")
         archive.writestr("zenith/a.csv", "id,item,qty\n1,cog,zenith\n")
     work.write("in/all.zip", buffer.getvalue())
-    work.write("rules.yaml", ITEMS)
+    work.write("in/acme.csv", "id,item,qty\n1,pen,2\n2,ink,3\n")
+    work.write("rules.yaml", ITEMS + "\nignore: ['*.pdf']")
     html = page(work, "all.zip/acme/*", code=0)
-    assert "1 row loaded" in html and "zenith" not in html
+    assert "1 row loaded" in html and "terms.pdf" in html and "zenith" not in html
+    html = page(work, "*acme*", code=0)
+    assert "2 rows loaded" in html and "all.zip" not in html
 
 
 def test_mistakes_are_named_and_write_nothing(work: Workdir) -> None:

@@ -11,7 +11,7 @@ use globset::{Glob, GlobMatcher};
 use super::Page;
 use crate::{Code, DatasetReport, Problem, Report};
 
-/// A glob on an upload's path, or on path/dataset, as in the rules' `ignore`.
+/// A glob on uploads' paths, or on the members or sheets of one upload.
 #[derive(Clone)]
 pub struct Sources(GlobMatcher);
 
@@ -23,12 +23,22 @@ impl FromStr for Sources {
     }
 }
 
+impl Sources {
+    /// `path` is the `source` or lies in it. What a partner calls a sheet must not bring it onto another's page, so a
+    /// glob looks inside an upload only if it starts with that upload's own path.
+    fn include(&self, source: &str, path: &str) -> bool {
+        let Self(glob) = self;
+        let names_upload = glob.glob().glob().strip_prefix(source).is_some_and(|rest| rest.starts_with('/'));
+        glob.is_match(source) || names_upload && glob.is_match(path)
+    }
+}
+
 impl<'a> Page<'a> {
     /// The page of the datasets that match any of `sources`, if there are any.
     pub fn for_partner(report: &'a Report, sources: &[Sources]) -> Option<Self> {
-        let matches = |path: &str| sources.iter().any(|Sources(glob)| glob.is_match(path));
+        let matches = |source: &str, path: &str| sources.iter().any(|glob| glob.include(source, path));
         let (own, others): (Vec<_>, Vec<_>) =
-            report.datasets.iter().partition(|dataset| matches(&dataset.source) || matches(&dataset.path()));
+            report.datasets.iter().partition(|dataset| matches(&dataset.source, &dataset.path()));
         let partner = Partner::new(report, &own, &others);
         let mut tables = HashMap::new();
         let anonymous = |dataset: &&'a DatasetReport| {
@@ -42,7 +52,11 @@ impl<'a> Page<'a> {
         };
         let datasets: Vec<DatasetReport> = own.iter().map(anonymous).collect();
         let Self { mut ignored, rows, .. } = Self::of(report);
-        ignored.retain(|path| matches(path));
+        let uploads: HashSet<&str> = report.datasets.iter().map(|dataset| dataset.source.as_str()).collect();
+        ignored.retain(|path| {
+            let upload = path.match_indices('/').map(|(end, _)| &path[..end]).find(|start| uploads.contains(start));
+            matches(upload.unwrap_or(path), path)
+        });
         (!datasets.is_empty()).then_some(Self { datasets: datasets.into(), ignored, rows, whole: None })
     }
 }
