@@ -66,6 +66,12 @@ def test_a_title_over_data_alone_is_skipped(work: Workdir) -> None:
     assert (load.rows("a.csv"), load.report["status"]) == (["1,2", "3,4"], "ok")
 
 
+def test_the_lines_of_a_long_first_cell_are_not_taken_for_rows(work: Workdir) -> None:
+    page = '"' + "1;2;3;4\n" * 20_000 + '"'
+    load = work.load(f"id,page\n1,{page}\n2,{page}\n", None)
+    assert (load.text("a.csv"), load.report["status"]) == (f"ID,PAGE\n1,{page}\n2,{page}\n", "ok")
+
+
 def test_infer_says_what_to_set_for_words_under_the_header(work: Workdir) -> None:
     work.write("a.csv", "depth,heat\nmetres,celsius\n" + "1,2.5\n" * 30)
     assert b"`skip_after_header`" in work.call("infer", "a.csv").stdout

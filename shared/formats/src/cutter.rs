@@ -81,9 +81,11 @@ impl<'a> Cutter<'a> {
             match last_end {
                 _ if self.has_ended => break bytes.len(),
                 // A full buffer means that more is waiting, so the last records can wait for a better cut.
-                Some(end) if read == size => {
-                    break guess_start(dialect, &self.layout.widths(), whole, whole.len().saturating_sub(4096))
-                        .unwrap_or(end);
+                Some(_) if read == size && bytes.len() <= dialect.record_limit => {
+                    let near_end = whole.len().saturating_sub(4096);
+                    if let Some(start) = guess_next_start(dialect, &self.layout.widths(), whole, near_end) {
+                        break start;
+                    }
                 }
                 Some(end) => break end,
                 None if bytes.len() > dialect.record_limit + 2 => break bytes.len(),

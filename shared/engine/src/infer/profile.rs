@@ -90,7 +90,7 @@ impl Profiler {
             let Some(class) = judge.classify(text, cell) else { continue };
             profile.counts[class as usize] += 1;
             profile.firsts[class as usize]
-                .get_or_insert_with(|| Box::new(Sample { line, value: text.str(cell).chars().take(40).collect() }));
+                .get_or_insert_with(|| Box::new(Sample { line, value: start_of(text, cell) }));
             if class == Class::Text && profile.is_plainly_text() {
                 break;
             }
@@ -142,6 +142,15 @@ static TEMPORALS: LazyLock<[Temporal; 3]> = LazyLock::new(|| {
 /// The most digits that a float always holds exactly.
 const FLOAT_DIGITS: usize = 15;
 
+/// No number that a float holds is written longer, nor any date.
+const LONGEST_VALUE: usize = 400;
+
+fn start_of(text: &Text, cell: Cell) -> String {
+    const CHARACTERS: usize = 40;
+    let start = Cell::new(cell.start()..cell.end().min(cell.start() + 4 * CHARACTERS)).of_kind(cell.kind());
+    text.str(start).chars().take(CHARACTERS).collect()
+}
+
 struct Judge {
     marks: Ballot,
     orders: Ballot,
@@ -175,6 +184,9 @@ impl Judge {
             return Some(self.last);
         }
         let trimmed = text.trimmed(cell);
+        if trimmed.len() > LONGEST_VALUE && cell.kind() != Kind::Error {
+            return Some(Class::Text);
+        }
         let value = text.str(trimmed);
         let class = match cell.kind() {
             _ if value.is_empty() || NULL_WORDS.contains(&&*value) => return None,

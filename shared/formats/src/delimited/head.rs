@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Cell, Content, Error, Head, Position, Text,
-    content::fill,
+    content::{Reader, fill},
     cutter::strip_end_of_file_mark,
     dataset::Heads,
     decode::{Decoded, escape_bad_bytes},
@@ -122,10 +122,36 @@ fn first_lines(content: &Decoded, read: &mut ReadSettings) -> Result<(Vec<u8>, P
             || rows() >= if whole < ENOUGH_BYTES { wanted } else { 2 }
             || whole > 2 * read.record_limit().max(ENOUGH_BYTES)
         {
-            bytes.truncate(if is_all { skip_from(&bytes, read.closing_lines()) } else { whole });
+            let end = if is_all {
+                skip_from(&bytes, read.closing_lines())
+            } else {
+                finish_record(&mut reader, &mut bytes, whole, read)?
+            };
+            bytes.truncate(end);
             return Ok((bytes, start));
         }
     }
+}
+
+/// The first line start from `from` on that is outside quotes, reading on if need be; `from`, if the quote never closes.
+/// The lines of a cell that is cut off would be taken for rows.
+fn finish_record(reader: &mut Reader, bytes: &mut Vec<u8>, from: usize, read: &ReadSettings) -> Result<usize, Error> {
+    let Some(quote) = read.quote.map_or(Some(b'"'), |quote| quote.0) else { return Ok(from) };
+    let (mut line, mut is_inside, mut is_all) = (0, false, false);
+    while line < from || is_inside {
+        match lines::end(bytes, line).filter(|(_, next)| *next < bytes.len() || *next <= from) {
+            Some((end, next)) => {
+                let may_open = |at: usize| at == line || !bytes[at - 1].is_ascii_alphanumeric();
+                for at in memchr::memchr_iter(quote, &bytes[line..end]) {
+                    is_inside = !is_inside && may_open(line + at);
+                }
+                line = next;
+            }
+            None if is_all || bytes.len() > from + read.record_limit() => return Ok(from),
+            None => is_all = fill(reader, bytes, 2 * bytes.len())?,
+        }
+    }
+    Ok(line)
 }
 
 /// The delimiter that a line such as `sep=;` names. A spreadsheet that saves it again may quote it or pad it.
