@@ -67,7 +67,7 @@ def test_a_title_over_data_alone_is_skipped(work: Workdir) -> None:
 
 
 def test_the_lines_of_a_long_first_cell_are_not_taken_for_rows(work: Workdir) -> None:
-    page = '"' + "1;2;3;4\n" * 20_000 + '"'
+    page = '"' + "1;2;3;4\n" * 20_000 + 'end"'
     load = work.load(f"id,page\n1,{page}\n2,{page}\n", None)
     assert (load.text("a.csv"), load.report["status"]) == (f"ID,PAGE\n1,{page}\n2,{page}\n", "ok")
 

@@ -86,9 +86,9 @@ impl Draft {
                     scalar(&table.name),
                     scalar(&glob)
                 );
-                let header = dataset.is_headerless.then_some(HeaderLine::Absent);
-                let skip_first = dataset.titles.last().copied().filter(|_| dataset.is_headerless);
-                flow(&ReadSettings { header, skip_first, records: dataset.records.clone(), ..ReadSettings::default() })
+                // Under `header: false` a title would be a row.
+                let header = (dataset.is_headerless && dataset.titles.is_empty()).then_some(HeaderLine::Absent);
+                flow(&ReadSettings { header, records: dataset.records.clone(), ..ReadSettings::default() })
                     .into_iter()
                     .for_each(|read| _ = writeln!(yaml, "    read: {read}"));
                 if !chosen.is_empty() {
