@@ -23,7 +23,7 @@ impl Opened {
     /// `-` is standard input. A pipe is kept in a temporary file, since a dataset's start is read twice.
     pub fn new(path: &Path) -> Result<Self, Failure> {
         if let Some((source, copy)) = copy_table(path)? {
-            return Ok(Self { source, content: Spilled::keep(copy.reopen()?)? });
+            return Ok(Self { source, content: Spilled::of(copy.into_file())? });
         }
         let unusable = |error: io::Error| Failure::Usage(format!("cannot read {}: {error}", path.display()));
         let source = path.file_name().unwrap_or_default().to_string_lossy().into_owned();

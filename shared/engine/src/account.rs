@@ -6,7 +6,7 @@ use trommel_rules::Rules;
 
 use crate::{
     Counts, Election,
-    matching::{Match, Siblings},
+    matched::{Match, Siblings},
     votes::{Question, Side},
 };
 

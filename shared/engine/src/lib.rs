@@ -14,6 +14,7 @@ mod filter;
 mod grid;
 pub mod infer;
 mod logs;
+mod matched;
 mod matching;
 mod miss;
 mod pipeline;

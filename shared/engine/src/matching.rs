@@ -2,53 +2,13 @@
 //!
 //! Exactly one must match each part of it. Most datasets have one part, the whole.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use trommel_formats::{Dataset, Error, Head, HeaderRows, Part};
 use trommel_report::{Code, Problem, ReadReport};
-use trommel_rules::{Binding, Candidates, Header, Mismatch, ReadSettings, Rules};
+use trommel_rules::{Candidates, Header, Mismatch, ReadSettings, Rules};
 
-use crate::miss::Miss;
-
-/// A dataset read as one rule set says, with the header that satisfies it.
-pub(crate) struct Match {
-    pub rule_set: usize,
-    pub head: Arc<Head>,
-    /// The header's row in `head`, if there is one.
-    pub choice: Option<HeaderRows>,
-    /// With any fields that it takes from a `parent`.
-    pub header: Header,
-    pub binding: Binding,
-    pub part: Option<Part>,
-    /// For each of those fields, its place in the parent's records.
-    pub parent_fields: Vec<usize>,
-}
-
-/// The matches of all of a dataset's parts.
-pub(crate) struct Siblings<'a> {
-    pub matches: Vec<&'a Match>,
-    /// The paths of the records that they read, in a nested document.
-    pub paths: HashSet<String>,
-    /// The rule set that answers for what is left out of the document, beside all of those records.
-    pub outermost: Option<usize>,
-}
-
-impl<'a> Siblings<'a> {
-    pub fn new(matches: Vec<&'a Match>) -> Self {
-        let paths = matches.iter().map(|found| found.head.report(None).records.unwrap_or_default()).collect();
-        let outermost = matches.iter().find(|found| !found.head.is_enclosed()).map(|found| found.rule_set);
-        Self { matches, paths, outermost }
-    }
-
-    /// Whether one of them reads records that stand around those at `path`.
-    pub fn enclose(&self, path: &str) -> bool {
-        let mut outer = path.match_indices('/').map(|(at, _)| &path[..at]).chain([""]);
-        !path.is_empty() && outer.any(|outer| self.paths.contains(outer))
-    }
-}
+use crate::{matched::Match, miss::Miss};
 
 /// A part that yields no rows: why, unless it is simply empty, and how it was read.
 pub(crate) struct Unmatched(pub Option<Problem>, pub ReadReport);

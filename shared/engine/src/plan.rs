@@ -9,7 +9,8 @@ use crate::{
     coercer::{Coercer, Finding, Pass},
     filter::RowFilter,
     logs::Logs,
-    matching::{Match, Siblings, Unmatched, match_dataset},
+    matched::{Match, Siblings},
+    matching::{Unmatched, match_dataset},
     program::Preparation,
     steps::Steps,
     votes::Ballot,
@@ -116,7 +117,7 @@ impl<'a> Plan<'a> {
         let mut sample =
             Sample { coercers, election: &election, sources: &sources, own_width, text: head.text().clone() };
         let (votes, ..) = sample.coerce(&head.data(*choice, own_width).take(GUESS_ROWS).collect::<Vec<_>>());
-        let layout = found.layout(program, &siblings.matches, &mut |row| sample.is_units(row))?;
+        let layout = found.layout(&program.rules, &siblings.matches, &mut |row| sample.is_units(row))?;
 
         let mut filter_fields = binding.filters.iter().copied();
         let filters = recipe
@@ -139,26 +140,6 @@ impl<'a> Plan<'a> {
 
     pub fn writes_lines(&self) -> bool {
         self.sources.iter().any(|source| matches!(source, Source::Line))
-    }
-}
-
-impl Match {
-    fn layout(
-        &self,
-        program: &Program,
-        siblings: &[&Self],
-        is_units: &mut dyn FnMut(&[Cell]) -> bool,
-    ) -> Result<Layout, Error> {
-        let Some(part) = &self.part else { return self.head.layout(self.choice, &self.header, is_units) };
-        let own = self.head.layout(self.choice, &self.head.header(self.choice), is_units)?;
-        let parent =
-            siblings.iter().find(|sibling| Some(sibling.rule_set) == program.rules.rule_sets[self.rule_set].parent);
-        let parent = parent
-            .map(|parent| Ok::<_, Error>((parent.layout(program, &[], &mut |_| false)?, self.parent_fields.clone())));
-        // The last part, which tends to have the most rows, answers for the lines that none of them selects.
-        let is_last = siblings.last().is_some_and(|last| last.rule_set == self.rule_set);
-        let all_parts = siblings.iter().filter_map(|sibling| sibling.part.clone()).filter(|_| is_last).collect();
-        Ok(part.finish(own, parent.transpose()?, all_parts))
     }
 }
 

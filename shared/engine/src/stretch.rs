@@ -1,7 +1,7 @@
 //! Reads a stretch of a dataset on many threads: guess where each block starts, verify, repair.
 
 use serde::{Deserialize, Serialize};
-use trommel_formats::{Batch, Block, Blocks, Error, Layout, Position, Start};
+use trommel_formats::{Batch, Block, Error, Layout, Position, Start};
 
 use crate::ordered;
 
@@ -49,7 +49,7 @@ impl Stretch {
         mut commit: impl FnMut(C::Made) -> Result<(), E> + Send,
     ) -> Result<(Covered, Option<Error>), E> {
         let (Start::At(asked) | Start::Near(asked)) = self.start;
-        let mut blocks = match Blocks::new(layout, self.start) {
+        let mut blocks = match layout.blocks(self.start) {
             Ok(blocks) => blocks,
             Err(error) => return Ok((Covered { start: asked, end: asked }, Some(error))),
         };

@@ -4,11 +4,7 @@ use std::iter::Peekable;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Batch, Error, Layout,
-    cutter::{Cutter, TextBlock},
-    layout::Records,
-};
+use crate::{Batch, Error, cutter::Cutter, lined::TextBlock};
 
 /// A place in a dataset's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -93,21 +89,14 @@ impl Block {
     }
 }
 
-pub struct Blocks<'a>(Source<'a>);
+pub struct Blocks<'a>(pub(crate) Source<'a>);
 
-enum Source<'a> {
+pub(crate) enum Source<'a> {
     Text(Cutter<'a>),
     Parcels(Peekable<Parcels>, Position),
 }
 
-impl<'a> Blocks<'a> {
-    pub fn new(layout: &'a Layout, start: Start) -> Result<Self, Error> {
-        Ok(Self(match &layout.records {
-            Records::Lined(lined) => Source::Text(Cutter::new(lined, start)?),
-            Records::Decoded(parcels) => Source::Parcels(parcels()?.peekable(), layout.body),
-        }))
-    }
-
+impl Blocks<'_> {
     /// Where the next block starts.
     pub fn position(&self) -> Position {
         match &self.0 {

@@ -120,8 +120,12 @@ impl Spilled {
             return Ok(Arc::new(Bytes::from(first)));
         }
         let mut file = BufWriter::with_capacity(256 << 10, tempfile::tempfile()?);
-        let size = io::copy(&mut first.chain(reader), &mut file)?;
-        Ok(Arc::new(Self { file: Arc::new(Mutex::new(file.into_inner()?)), size }))
+        io::copy(&mut first.chain(reader), &mut file)?;
+        Self::of(file.into_inner()?)
+    }
+
+    pub fn of(file: File) -> io::Result<Arc<dyn Content>> {
+        Ok(Arc::new(Self { size: file.metadata()?.len(), file: Arc::new(Mutex::new(file)) }))
     }
 }
 

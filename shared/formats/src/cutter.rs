@@ -6,16 +6,9 @@ use crate::{
     Content, Error, Position, Start,
     content::{Reader, fill},
     delimited::{Tail, guess_next_start, guess_start},
-    lined::Lined,
+    lined::{Lined, TextBlock},
     lines,
 };
-
-/// Never ends between a CR and its LF.
-pub(crate) struct TextBlock {
-    pub bytes: Vec<u8>,
-    pub tail: Option<Arc<Tail>>,
-    pub is_last: bool,
-}
 
 pub(crate) struct Cutter<'a> {
     layout: &'a Lined,

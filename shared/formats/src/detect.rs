@@ -2,7 +2,7 @@
 
 use trommel_rules::Format;
 
-use crate::{Error, archive::Codec, lines, nested};
+use crate::{Error, lines, nested};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Signature {
@@ -15,6 +15,13 @@ pub(crate) enum Signature {
     /// Something that holds no table, by its name.
     Foreign(&'static str),
     None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Codec {
+    Gzip,
+    Zstd,
+    Bzip2,
 }
 
 pub(crate) fn signature(first: &[u8]) -> Signature {

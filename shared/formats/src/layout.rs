@@ -7,7 +7,8 @@ use trommel_rules::ReadSettings;
 
 use crate::{
     Batch, Block, Blocks, Content, Error, Position, Start,
-    blocks::{Contents, Parcels},
+    blocks::{Contents, Parcels, Source},
+    cutter::Cutter,
     delimited::Path,
     lined::Lined,
 };
@@ -68,6 +69,13 @@ impl Layout {
         }
     }
 
+    pub fn blocks(&self, start: Start) -> Result<Blocks<'_>, Error> {
+        Ok(Blocks(match &self.records {
+            Records::Lined(lined) => Source::Text(Cutter::new(lined, start)?),
+            Records::Decoded(parcels) => Source::Parcels(parcels()?.peekable(), self.body),
+        }))
+    }
+
     /// Reads the block's records that start before `stop`, taking it that one starts where the block does.
     ///
     /// Returns where the first unread record starts: before `stop` if the block holds only part of it.
@@ -84,7 +92,7 @@ impl Layout {
 
     /// Reads the whole body on this thread, until `each` fails.
     pub fn for_each<E: From<Error>>(&self, mut each: impl FnMut(&mut Batch) -> Result<(), E>) -> Result<(), E> {
-        let mut blocks = Blocks::new(self, Start::At(self.body))?;
+        let mut blocks = self.blocks(Start::At(self.body))?;
         let (mut unread, mut outcome): (Option<Block>, _) = (None, Ok(()));
         while outcome.is_ok() && !blocks.is_done() {
             let mut block = blocks.read(unread.as_ref().map_or(0, Block::len).max(64 << 10))?;

@@ -9,12 +9,18 @@ use trommel_rules::{LongRows, ReadSettings, ShortRows};
 
 use crate::{
     Batch, Error, Position,
-    cutter::TextBlock,
     decode::Decoded,
     delimited::{Dialect, Path, Scanner, Tail},
     nested::{self, View},
     screen::Screen,
 };
+
+/// Never ends between a CR and its LF.
+pub(crate) struct TextBlock {
+    pub bytes: Vec<u8>,
+    pub tail: Option<Arc<Tail>>,
+    pub is_last: bool,
+}
 
 #[derive(Clone)]
 pub(crate) struct Lined {

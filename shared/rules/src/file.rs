@@ -122,3 +122,11 @@ impl Limits {
         }
     }
 }
+
+/// The JSON Schema of a rules file, in draft 7, which is what editors read.
+pub fn json_schema() -> String {
+    format!(
+        "{:#}\n",
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Document>().as_value()
+    )
+}

@@ -19,7 +19,7 @@ mod settings;
 pub use binding::{Binding, Mismatch};
 pub use column::{Column, ColumnType, Fold, OnInvalid};
 pub use declared::{Case, Filter, Step};
-pub use file::{Limits, Lineage, Table, Thresholds};
+pub use file::{Limits, Lineage, Table, Thresholds, json_schema};
 pub use header::key;
 pub use header::{Header, normalise};
 pub use index::Candidates;
@@ -27,7 +27,6 @@ pub use located::{Located, RulesError};
 pub use read::ReadSettings;
 pub use rule_set::{RuleSet, Want};
 pub use rules::{Rules, RulesFile};
-pub use schema::json_schema;
 pub use settings::{
     Character, DateOrder, DecimalMark, Delimiter, Encoding, Format, HeaderLine, LineEnd, LineRange, LongRows,
     ShortRows, Totals, Trailer, Widths,

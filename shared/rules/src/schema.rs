@@ -1,15 +1,8 @@
-//! The JSON Schema of a rules file, made from the types that parse it.
+//! Stand-ins, in the JSON Schema, for values that the rules read more loosely than their types say.
 
 use std::borrow::Cow;
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema};
-
-use crate::file::Document;
-
-/// In draft 7, which is what editors read.
-pub fn json_schema() -> String {
-    format!("{:#}\n", SchemaSettings::draft07().into_generator().into_root_schema_for::<Document>().as_value())
-}
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 macro_rules! described {
     ($(#[$doc:meta])* $name:ident = $types:tt) => {

@@ -13,15 +13,9 @@ use trommel_rules::ReadSettings;
 use crate::{
     Content, Error,
     content::{Reader, skip},
+    detect::Codec,
     producer::pipe,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Codec {
-    Gzip,
-    Zstd,
-    Bzip2,
-}
 
 impl Codec {
     fn name(self) -> &'static str {

@@ -7,7 +7,6 @@ use std::{cell::Cell, ops::ControlFlow, sync::Arc};
 
 use trommel_rules::ReadSettings;
 
-pub(crate) use self::codec::Codec;
 use self::{
     codec::{Allowance, Decompressed},
     zip::Purpose,

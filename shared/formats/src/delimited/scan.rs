@@ -8,7 +8,10 @@ use super::{
     vector::{Index, Run},
 };
 use crate::{
-    Batch, Cell, Error, Fate, Position, Row, cutter::TextBlock, decode::escape_bad_bytes, lined::Lined, lines,
+    Batch, Cell, Error, Fate, Position, Row,
+    decode::escape_bad_bytes,
+    lined::{Lined, TextBlock},
+    lines,
 };
 
 pub(crate) struct Scanner<'a> {

@@ -13,9 +13,8 @@ use super::{
 use crate::{
     Batch, Cell, Content, Error, Fate, Position, Row,
     content::fill,
-    cutter::TextBlock,
     decode::{Decoded, escape_bad_bytes},
-    lined::Lined,
+    lined::{Lined, TextBlock},
     lines,
 };
 

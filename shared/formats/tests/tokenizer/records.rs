@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use trommel_formats::{Blocks, Dataset, Fate, Layout, Start, delimited::Path};
+use trommel_formats::{Dataset, Fate, Layout, Start, delimited::Path};
 use trommel_rules::{Format, HeaderLine, LineEnd, LongRows, ReadSettings, ShortRows};
 
 #[derive(Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub fn layout(file: &[u8], read: &ReadSettings, width: usize, path: Path) -> Opt
 }
 
 pub fn records(layout: &Layout) -> Vec<Record> {
-    let mut block = Blocks::new(layout, Start::At(layout.body)).unwrap().read(1 << 24).unwrap();
+    let mut block = layout.blocks(Start::At(layout.body)).unwrap().read(1 << 24).unwrap();
     let mut found = Vec::new();
     let scanned = layout.scan(&mut block, u64::MAX, &mut |batch| {
         let text = |cell| batch.text.str(cell).into_owned();
