@@ -1,6 +1,6 @@
 """Measures the fleet on one MinIO and one RabbitMQ, which it starts from PATH.
 
-    python fleet.py DIR --product PATH [--runs 5] [speed|shares|scale|latency ...]
+    python fleet.py DIR --product PATH [--runs 5] [speed|shares|scale|latency|feeds ...]
 
 DIR holds the `orders` workload, as workloads.py writes it. Linux only: CPU time and memory are read from /proc.
 """
@@ -17,13 +17,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from workloads import COUNTRIES, ORDERS
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "fleet"))
-from processes import Fleet, Server, finish
+from processes import Fleet, finish
 from servers import BUCKET, Minio, Rabbit, key
 
 INPUTS = f"s3://{BUCKET}/inputs"
@@ -83,10 +86,6 @@ def fleet_cpu_seconds(fleet: Fleet) -> float:
     return cpu_seconds(*(server.process.pid for server in fleet.servers)) + clients.ru_utime + clients.ru_stime
 
 
-def peak_mebibytes(server: Server) -> float:
-    return int(Path(f"/proc/{server.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
 def run_polars(minio: Minio, target: str) -> None:
     options = {name.lower(): value for name, value in minio.environment.items() if "METADATA" not in name}
     options["aws_allow_http"] = "true"
@@ -128,7 +127,7 @@ def speed(bench: Bench) -> None:
                 wall, own, minio = (statistics.median(column) for column in zip(*runs, strict=True))
                 spread = f"{min(runs)[0]:.2f} to {max(runs)[0]:.2f}"
                 print(f"to {suffix:8}{name:27}{wall:.2f} s ({spread}), {own:.2f} CPU s, MinIO {minio:.2f} CPU s")
-            peaks = (f"{peak_mebibytes(worker):.0f}" for worker in one.servers[1:] + two.servers[1:])
+            peaks = (f"{worker.peak_mebibytes():.0f}" for worker in one.servers[1:] + two.servers[1:])
             print(f"to {suffix:8}the workers' peaks: {', '.join(peaks)} MiB")
 
 
@@ -150,7 +149,7 @@ def shares(bench: Bench) -> None:
         print(f"the workers downloaded {others / table:.2%} of the table's size besides the upload")
         for worker in workers:
             share = worker.metric(cleaned) / len(upload)
-            print(f"a worker read {share:.1%} of the upload, and peaked at {peak_mebibytes(worker):.0f} MiB")
+            print(f"a worker read {share:.1%} of the upload, and peaked at {worker.peak_mebibytes():.0f} MiB")
         for kind in ["open", "chunk", "reduce"]:
             jobs = [job for worker in workers for job in worker.events("did a job") if job["job"].startswith(kind)]
             print(f"{len(jobs)} {kind} jobs took {sum(job['seconds'] for job in jobs):.2f} s in all")
@@ -168,7 +167,7 @@ def scale(bench: Bench) -> None:
             report = json.loads(bench.minio.get(f"{out}/report.json"))
             assert abs(max(report["timing"]["chunks"], len(report["datasets"])) - count) <= 1
             each = f"{1000 * seconds / count:.1f} ms and {requests / count:.1f} requests each"
-            peaks = ", ".join(f"{peak_mebibytes(server):.0f}" for server in fleet.servers)
+            peaks = ", ".join(f"{server.peak_mebibytes():.0f}" for server in fleet.servers)
             print(f"{count:6} {name}: {seconds:6.1f} s, {requests:6.0f} requests; {each}; peaks {peaks} MiB")
 
     small = bench.sample(4096)
@@ -189,7 +188,52 @@ def latency(bench: Bench) -> None:
     print(f"a small file: median {statistics.median(times):.3f} s, first {times[0]:.3f} s, slowest {max(times):.3f} s")
 
 
-MEASURES: dict[str, Callable[[Bench], None]] = {"speed": speed, "shares": shares, "scale": scale, "latency": latency}
+def feeds(bench: Bench) -> None:
+    """What a watched prefix costs a dispatcher: when all of it is old, and when all of it is new and is loaded."""
+
+    def status(fleet: Fleet) -> dict[str, Any]:
+        time.sleep(0.2)
+        return json.loads(fleet.call("feeds", "--json")[0])[0]
+
+    def passes(fleet: Fleet) -> float:
+        """The median seconds that a listing takes."""
+        starts = {""}
+        while len(starts) < bench.runs + 2:
+            starts.add(status(fleet)["listed"] or "")
+        times = sorted(datetime.fromisoformat(start).timestamp() for start in starts - {""})
+        return statistics.median(later - earlier for earlier, later in pairwise(times)) - poll
+
+    poll, (header, row) = 1, bench.sample(4096).split(b"\n")[:2]
+    for count in [1_000, 100_000]:
+        watch, rest = f"{INPUTS}/feed-{count}", row.split(b",", 1)[1]
+        texts = {
+            f"partner-{n % 50:02}/orders-export-{n:06}.csv": b"%b\n%d,%b\n" % (header, n, rest) for n in range(count)
+        }
+        bench.minio.put_all(watch, texts)
+        for name, own in [("old", {"existing": "skip"}), ("new", {"schedule": "* * * * * *"})]:
+            with bench.fleet(2) as fleet:
+                feed = {
+                    "watch": watch,
+                    "rules": str(bench.orders / "rules.yaml"),
+                    "out": f"{fleet.root}/out",
+                    "poll": poll,
+                }
+                (fleet.folder / "feeds.yaml").write_text(json.dumps({"feeds": {"bench": feed | own}}))
+                flags, peaks = ["--allow", f"s3://{BUCKET}", "--feeds", str(fleet.folder / "feeds.yaml")], []
+                dispatcher, rows = fleet.servers[0], count if name == "new" else 0
+                for _ in range(2):
+                    dispatcher.kill()
+                    dispatcher = fleet.dispatcher(*flags)
+                    while sum(load["counts"]["rows"] for load in status(fleet)["loads"]) < rows:
+                        time.sleep(1)
+                    seconds = passes(fleet)
+                    peaks.append(dispatcher.peak_mebibytes())
+                print(
+                    f"{count:6} {name}: a pass takes {seconds:.2f} s; peak {peaks[0]:.0f} MiB, restarted {peaks[1]:.0f} MiB"
+                )
+
+
+MEASURES: dict[str, Callable[[Bench], None]] = {it.__name__: it for it in [speed, shares, scale, latency, feeds]}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

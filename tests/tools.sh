@@ -40,6 +40,20 @@ debian() {
     skip "$suite" "there is no $program; install the package $package"
 }
 
+# unpacked PROGRAM PACKAGE SUITE: from PATH, or else out of a Debian package that would start a service if installed.
+unpacked() {
+    local program=$1 package=$2 suite=$3
+    local home=$target/tools/$package
+    PATH=$PATH:$home/usr/bin
+    command -v "$program" >/dev/null && return
+    if command -v apt-get >/dev/null; then
+        [ "$(id -u)" != 0 ] || apt-get update -qq
+        mkdir -p "$home"
+        (cd "$home" && apt-get download -qq "$package" && dpkg --extract ./*.deb . && rm ./*.deb) && return
+    fi
+    skip "$suite" "there is no $program; install the package $package"
+}
+
 skip() {
     echo "Skipping the $1 tests: $2." >&2
     [ "${CI:-}" != true ]

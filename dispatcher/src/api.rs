@@ -39,6 +39,7 @@ pub fn router(desk: Arc<Desk>, token: Option<String>) -> Router {
         .route("/v1/loads/{id}/retry", post(retry))
         .route("/v1/loads/{id}/cancel", post(cancel))
         .route("/v1/loads/{id}/dismiss", post(dismiss))
+        .route("/v1/submitted", get(submitted))
         .route("/v1/feeds", get(feeds))
         .route("/v1/feeds/{name}/reload", post(reload))
         .route_layer(from_fn_with_state(token.clone(), authorize))
@@ -154,6 +155,10 @@ async fn cancel(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Respon
 
 async fn dismiss(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Response {
     answer(move || desk.dismiss(&parse(&id)?)).await
+}
+
+async fn submitted(State(desk): State<Arc<Desk>>) -> Response {
+    answer(move || Ok(desk.submitted())).await
 }
 
 async fn feeds(State(desk): State<Arc<Desk>>) -> Response {

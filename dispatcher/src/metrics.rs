@@ -21,7 +21,7 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(|| {
         open_loads: gauge("trommel_open_loads", "Loads that have not ended."),
         oldest_open_load: gauge("trommel_oldest_open_load_seconds", "The age of the oldest open load."),
         jobs_left: gauge("trommel_jobs_left", "Jobs that open loads are known to need, queued or not."),
-        workers: gauge("trommel_workers", "Workers that take jobs from the queue."),
+        workers: gauge("trommel_workers", "Workers that take jobs from the queue; 0 if the broker is out."),
         dead_letters: gauge(
             "trommel_dead_letters",
             "Jobs given up, and messages that no worker could read, within a day.",

@@ -92,6 +92,7 @@ impl Reconciler {
         if is_round || !self.unknown.is_empty() {
             depth = self.attempt(None, |this| this.queue.depth());
             self.receivers = depth.map_or(self.receivers, |depth| depth.receivers);
+            METRICS.workers.set(depth.map_or(0, |depth| depth.receivers as i64));
         }
         for id in mem::take(&mut self.unknown) {
             self.attempt(Some(&id), |this| this.adopt(&id));
@@ -184,7 +185,6 @@ impl Reconciler {
         METRICS.open_loads.set(self.loads.len() as i64);
         METRICS.oldest_open_load.set(oldest.map_or(0, |started| (Utc::now() - started).num_seconds()));
         METRICS.jobs_left.set(loads.clone().map(|load| load.progress.jobs_left as i64).sum());
-        METRICS.workers.set(self.receivers as i64);
         *self.board.loads() = loads.map(|load| (load.order.id.clone(), load.status())).collect();
     }
 }

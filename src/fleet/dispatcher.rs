@@ -38,9 +38,12 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     connections: Connections,
-    /// Where to serve the API, /healthz, /readyz and /metrics
+    /// Where to serve the API, the pages, /healthz, /readyz and /metrics
     #[arg(long, value_name = "ADDR", env = "TROMMEL_LISTEN", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
+    /// Serve /healthz, /readyz and /metrics here instead, as they need no token
+    #[arg(long, value_name = "ADDR", env = "TROMMEL_LISTEN_METRICS")]
+    listen_metrics: Option<SocketAddr>,
     /// The only prefixes that loads may read and write
     #[arg(long, value_name = "s3://PREFIX", env = "TROMMEL_ALLOW", value_parser = Location::s3)]
     #[arg(required = true, num_args = 1.., value_delimiter = ',')]
@@ -69,7 +72,7 @@ pub fn run(args: Args) -> Outcome {
     let desk =
         Desk { ledger: ledger.clone(), allowed: args.allow, board: board.clone(), events: events.clone(), feeds };
     let desk = Arc::new(desk);
-    let (health, server) = serve(args.listen, router(desk.clone(), token), Duration::ZERO)?;
+    let (health, server) = serve(args.listen, router(desk.clone(), token), args.listen_metrics, Duration::ZERO)?;
     let mut reconciler = Reconciler::new(ledger.clone(), queue.clone(), board, args.silence);
     let mut threads = vec![
         thread::spawn(move || relay_hints(&*queue, &events)),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use trommel_dispatcher::{Drift, FeedStatus, Hold, Loss, PartnerStatus, Punctuality};
+use trommel_dispatcher::{Drift, FeedStatus, Hold, Loss, PartnerStatus, Punctuality, Standing};
 use trommel_report::count;
 
 use super::client::Address;
@@ -19,6 +19,9 @@ const EXAMPLES: &str = "\
 Examples:
   trommel feeds
   trommel feeds --json";
+
+/// A label, and what it says.
+type Fact = (&'static str, String);
 
 /// Show the fleet's feeds: their deadlines, and what needs looking at
 #[derive(clap::Args)]
@@ -42,28 +45,38 @@ pub fn run(Args { json, address }: Args) -> Outcome {
         tell("The dispatcher has no feeds; `--feeds` gives it some.");
     }
     for feed @ FeedStatus { name, watch, out, trigger, .. } in &feeds {
-        let facts = facts(feed).into_iter().map(|(label, fact)| format!("  {label:<12}  {fact}"));
-        for line in [format!("{name}: {watch} -> {out}, {trigger}")].into_iter().chain(facts) {
-            _ = writeln!(io::stdout(), "{}", printable(&line));
-        }
+        print(&format!("{name}: {watch} -> {out}, {trigger}"), [facts(feed), concerns(&feed.standing)].concat());
+    }
+    let submitted = concerns(&client.get("submitted")?);
+    if !submitted.is_empty() {
+        print("submitted: the loads that no feed started", submitted);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn print(title: &str, facts: Vec<Fact>) {
+    _ = writeln!(io::stdout(), "{}", printable(title));
+    for (label, fact) in facts {
+        _ = writeln!(io::stdout(), "  {label:<12}  {}", printable(&fact));
+    }
 }
 
 fn when(time: Option<DateTime<Utc>>) -> String {
     time.map_or("never".into(), |time| time.format("%Y-%m-%d %H:%M:%SZ").to_string())
 }
 
-fn facts(
-    FeedStatus { rules_error, trouble, waiting, partners, standing, .. }: &FeedStatus,
-) -> Vec<(&'static str, String)> {
+fn facts(FeedStatus { rules_error, trouble, waiting, partners, standing, .. }: &FeedStatus) -> Vec<Fact> {
     let mut facts = vec![("last success", when(standing.last_success))];
     facts.extend(standing.next_load.map(|time| ("next load", when(Some(time)))));
     facts.extend((*waiting > 0).then(|| ("waiting", count(*waiting as u64, "upload"))));
     facts.extend(trouble.clone().map(|trouble| ("failing", trouble)));
     facts.extend(rules_error.clone().map(|error| ("rules broken", error)));
     facts.extend(partners.iter().map(partner));
-    facts.extend(standing.holds.iter().flat_map(hold));
+    facts
+}
+
+fn concerns(standing: &Standing) -> Vec<Fact> {
+    let mut facts: Vec<Fact> = standing.holds.iter().flat_map(hold).collect();
     for Loss { load, table, column, share, limit, .. } in &standing.losses {
         facts
             .push(("loss", format!("{load}: {table}.{column} lost {:.2}%, over {:.2}%", 100.0 * share, 100.0 * limit)));
@@ -75,7 +88,7 @@ fn facts(
     facts
 }
 
-fn partner(PartnerStatus { name, state, deadline, last_file, .. }: &PartnerStatus) -> (&'static str, String) {
+fn partner(PartnerStatus { name, state, deadline, last_file, .. }: &PartnerStatus) -> Fact {
     let label = match state {
         Punctuality::Met => "delivered",
         Punctuality::Waiting => "expected",
@@ -84,7 +97,7 @@ fn partner(PartnerStatus { name, state, deadline, last_file, .. }: &PartnerStatu
     (label, format!("{name}: due {}, last file {}", when(*deadline), when(*last_file)))
 }
 
-fn hold(Hold { load, has_failed, datasets, duplicates, .. }: &Hold) -> impl Iterator<Item = (&'static str, String)> {
+fn hold(Hold { load, has_failed, datasets, duplicates, .. }: &Hold) -> impl Iterator<Item = Fact> {
     let held = datasets.keys().map(move |source| match source.as_str() {
         "" => ("held", format!("{load}: a required rule set got no dataset")),
         source => ("held", format!("{load}: {source}")),
@@ -94,7 +107,7 @@ fn hold(Hold { load, has_failed, datasets, duplicates, .. }: &Hold) -> impl Iter
     has_failed.then(|| ("failed", load.to_string())).into_iter().chain(held).chain(duplicates)
 }
 
-fn drift(Drift { load, rule_set, source, added, removed, .. }: &Drift) -> (&'static str, String) {
+fn drift(Drift { load, rule_set, source, added, removed, .. }: &Drift) -> Fact {
     let changes = added.iter().map(|name| format!("+{name}")).chain(removed.iter().map(|name| format!("-{name}")));
     let changes = changes.reduce(|all, next| format!("{all} {next}")).unwrap_or("in another order".into());
     ("drift", format!("{load}: {source}, for {rule_set}: {changes}"))

@@ -84,19 +84,31 @@ impl Health {
     }
 }
 
-/// Serves `routes` and the health pages. After SIGTERM or Ctrl-C it serves on until `linger` is over, and the task
-/// ends with the last request.
-pub fn serve(address: SocketAddr, routes: Router, linger: Duration) -> io::Result<(Arc<Health>, JoinHandle<()>)> {
+/// Serves `routes` and the health pages, those at `apart` if it is given. After SIGTERM or Ctrl-C it serves on until
+/// `linger` is over, and the task ends with the last request.
+pub fn serve(
+    address: SocketAddr,
+    routes: Router,
+    apart: Option<SocketAddr>,
+    linger: Duration,
+) -> io::Result<(Arc<Health>, JoinHandle<()>)> {
     let health = Arc::new(Health::default());
     let (asked, signalled) = (health.clone(), health.clone());
     let readiness = move || async move {
         if asked.is_ready() { (StatusCode::OK, "ready\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "not ready\n") }
     };
     let metrics = || async { TextEncoder::new().encode_to_string(&prometheus::gather()).unwrap_or_default() };
-    let routes = routes.route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics));
+    let own =
+        Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics));
     runtime().block_on(async {
-        let unusable = |error: io::Error| io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"));
-        let listener = TcpListener::bind(address).await.map_err(unusable)?;
+        let listener = listen(address).await?;
+        let routes = match apart {
+            Some(address) => {
+                tokio::spawn(axum::serve(listen(address).await?, own).into_future());
+                routes
+            }
+            None => routes.merge(own),
+        };
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
         let stopped = async move {
@@ -107,6 +119,11 @@ pub fn serve(address: SocketAddr, routes: Router, linger: Duration) -> io::Resul
         };
         Ok((health, tokio::spawn(async { _ = axum::serve(listener, routes).with_graceful_shutdown(stopped).await })))
     })
+}
+
+async fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let unusable = |error: io::Error| io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"));
+    TcpListener::bind(address).await.map_err(unusable)
 }
 
 pub fn parse_seconds(text: &str) -> Result<Duration, String> {

@@ -47,7 +47,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let (ledger, queue) = args.connections.open()?;
-    let (health, _) = serve(args.listen, Router::new(), args.grace + FAREWELL)?;
+    let (health, _) = serve(args.listen, Router::new(), None, args.grace + FAREWELL)?;
     let crew = Arc::new(Crew::new(ledger, queue.clone(), threads_or_cores(args.threads)));
     let working = thread::spawn({
         let (crew, health) = (crew.clone(), health.clone());

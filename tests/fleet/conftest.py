@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,13 +22,31 @@ def need(program: str) -> None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{program} is not installed")
 
 
-@pytest.fixture(scope="session")
-def minio() -> Iterator[Minio]:
+@contextmanager
+def fresh_minio() -> Iterator[Minio]:
     """In memory if there is room, since it syncs every object to a folder of its own."""
     need("minio")
     has_room = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 4 << 30
     with TemporaryDirectory(dir=MEMORY if has_room else None) as folder, closing(Minio(Path(folder))) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def minio() -> Iterator[Minio]:
+    with fresh_minio() as server:
+        yield server
+
+
+@pytest.fixture
+def own_minio() -> Iterator[Minio]:
+    """For a test that would leave the shared one slow."""
+    with fresh_minio() as server:
+        yield server
+
+
+@pytest.fixture
+def needs() -> Callable[[str], None]:
+    return need
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,8 @@
 """A feed for a fleet's dispatchers, and a server for its webhook."""
 
 import base64
+import csv
+import io
 import json
 import threading
 from datetime import UTC, datetime
@@ -72,7 +74,8 @@ class Feed:
         tables = [
             self.fleet.minio.get(f"{out}/{name}") for name in self.fleet.minio.names(out) if name.endswith(".csv")
         ]
-        return sorted(int(line.split(b",")[0] or 0) for table in tables for line in table.splitlines()[1:])
+        rows = [row for table in tables for row in csv.DictReader(io.StringIO(table.decode()))]
+        return sorted(int(row["id"] or 0) for row in rows)
 
 
 class Receiver(ThreadingHTTPServer):

@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from servers import BUCKET, Minio, Rabbit, answers, end, eventually, free_port, launch
+from servers import BUCKET, Rabbit, Store, answers, end, eventually, free_port, launch
 
 
 class Server:
@@ -30,6 +30,9 @@ class Server:
     def kill(self) -> None:
         end(self.process)
 
+    def peak_mebibytes(self) -> float:
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
     def events(self, message: str) -> list[dict[str, Any]]:
         events = [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
         return [event for event in events if event["message"] == message]
@@ -42,7 +45,7 @@ class Server:
 
 
 class Fleet:
-    def __init__(self, binary: str, minio: Minio, rabbit: Rabbit, folder: Path) -> None:
+    def __init__(self, binary: str, minio: Store, rabbit: Rabbit, folder: Path) -> None:
         self.binary, self.minio, self.rabbit, self.folder = binary, minio, rabbit, folder
         name = uuid.uuid4().hex[:12]
         self.root = f"s3://{BUCKET}/{name}"

@@ -1,10 +1,12 @@
-"""Throwaway MinIO and RabbitMQ servers on loopback."""
+"""Throwaway S3 and RabbitMQ servers on loopback."""
 
+import io
 import os
 import shutil
 import signal
 import socket
 import subprocess
+import tarfile
 import time
 import urllib.request
 from collections.abc import Callable
@@ -12,8 +14,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import boto3
+from botocore.config import Config
 
 T = TypeVar("T")
+ROOT = Path(__file__).parents[2]
 BUCKET = "bucket"
 SECRET = "n0t-f0r-the-l0g"
 
@@ -62,26 +66,26 @@ def end(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-class Minio:
-    def __init__(self, folder: Path) -> None:
+class Store:
+    """An S3 server, with one bucket."""
+
+    process: subprocess.Popen[bytes]
+
+    def __init__(self, user: str = "tester") -> None:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.environment = {
             "AWS_ENDPOINT_URL": self.url,
-            "AWS_ACCESS_KEY_ID": "tester",
+            "AWS_ACCESS_KEY_ID": user,
             "AWS_SECRET_ACCESS_KEY": SECRET,
             "AWS_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
-        settings = {"MINIO_ROOT_USER": "tester", "MINIO_ROOT_PASSWORD": SECRET}
-        settings |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "HOME": str(folder)}
-        command = ["minio", "server", "--address", f"127.0.0.1:{self.port}", str(folder / "data")]
-        self.process = launch(command, settings, folder / "minio.log")
-        eventually(lambda: answers(f"{self.url}/minio/health/cluster"))
-        self.client: Any = boto3.client(
-            "s3", "us-east-1", endpoint_url=self.url, aws_access_key_id="tester", aws_secret_access_key=SECRET
-        )
-        self.client.create_bucket(Bucket=BUCKET)
+        self.client = self.connect("s3")
+
+    def connect(self, service: str, **settings: Any) -> Any:
+        keys = {"aws_access_key_id": self.environment["AWS_ACCESS_KEY_ID"], "aws_secret_access_key": SECRET}
+        return boto3.client(service, "us-east-1", endpoint_url=self.url, config=Config(**settings), **keys)
 
     def close(self) -> None:
         end(self.process)
@@ -106,6 +110,41 @@ class Minio:
     def unfinished(self, url: str) -> list[str]:
         uploads = self.client.list_multipart_uploads(Bucket=BUCKET).get("Uploads", [])
         return [upload["Key"] for upload in uploads if upload["Key"].startswith(key(url) + "/")]
+
+
+class Minio(Store):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        settings = {"MINIO_ROOT_USER": "tester", "MINIO_ROOT_PASSWORD": SECRET}
+        settings |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "HOME": str(folder)}
+        command = ["minio", "server", "--address", f"127.0.0.1:{self.port}", str(folder / "data")]
+        self.process = launch(command, settings, folder / "minio.log")
+        eventually(lambda: answers(f"{self.url}/minio/health/cluster"))
+        self.client.create_bucket(Bucket=BUCKET)
+
+    def put_all(self, url: str, files: dict[str, bytes]) -> None:
+        """MinIO unpacks an archive into objects much sooner than it takes them one by one."""
+        data = io.BytesIO()
+        with tarfile.open(fileobj=data, mode="w", format=tarfile.GNU_FORMAT) as archive:
+            for name, text in files.items():
+                member = tarfile.TarInfo(f"{key(url)}/{name}")
+                member.size = len(text)
+                archive.addfile(member, io.BytesIO(text))
+        client, unpack = self.connect("s3", read_timeout=900), {"snowball-auto-extract": "true"}
+        client.put_object(Bucket=BUCKET, Key="all.tar", Body=data.getvalue(), Metadata=unpack)
+
+
+class Seaweed(Store):
+    """Started with `arguments`, but on loopback, and with nothing to make its bucket but the first write."""
+
+    def __init__(self, folder: Path, arguments: list[str]) -> None:
+        super().__init__()
+        ports = [f"-{part}.port={free_port()}" for part in ["master", "volume", "filer"]]
+        ports += [f"-{part}.port.grpc={free_port()}" for part in ["master", "volume", "filer", "s3"]]
+        sockets = [f"-{part}.localSocket={folder / part}.sock" for part in ["filer", "s3"]]
+        own = [f"-dir={folder}", "-s3.ip.bind=127.0.0.1", f"-s3.port={self.port}", *ports, *sockets]
+        self.process = launch(["weed", *arguments, *own], self.environment, folder / "weed.log")
+        eventually(lambda: answers(f"{self.url}/healthz"))
 
 
 def key(url: str) -> str:

@@ -66,6 +66,7 @@ def test_submitted_loads_are_measured_too(fleet: Trial) -> None:
     dispatcher = fleet.start()
     finish(fleet.submit("--wait"), status=3)
     eventually(lambda: dispatcher.metric("trommel_held_datasets", 'feed="submitted"') == 1)
+    assert "held          load: b.csv" in fleet.call("feeds")[0]
     dataset = fleet.report()["datasets"][0]
     assert dispatcher.metric("trommel_column_loss_ratio", '"id"') == dataset["columns"][0]["invalid_share"] > 0.01
     assert dispatcher.metric("trommel_invalid_cells_total", '"id"') == dataset["columns"][0]["invalid"]

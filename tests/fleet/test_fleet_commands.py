@@ -210,6 +210,7 @@ def test_the_api_is_as_described(fleet: Trial) -> None:
     fleet.worker()
     eventually(lambda: check("get", "/v1/loads", 200)[0]["state"] == "done")
     assert check("get", "/v1/loads/{id}/report", 200, load="load.retry1") == fleet.report(f"{fleet.out}-retry1")
+    eventually(lambda: check("get", "/v1/submitted", 200)["holds"])
     check("post", "/v1/loads/{id}/dismiss", 200)
     feed.put({"a.csv": orders(40), "b.csv": orders(40), "c.csv": b"note,id,day\nx,1,2025-01-01\n"})
     feed.settled(3)

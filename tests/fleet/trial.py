@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from processes import Fleet, Server
-from servers import Minio, Rabbit, eventually
+from servers import Rabbit, Store, eventually
 
 PRIVATE = "private-cell"
 RULES = """\
@@ -37,7 +37,7 @@ def comparable(files: dict[str, bytes]) -> dict[str, Any]:
 
 
 class Trial(Fleet):
-    def __init__(self, binary: str, minio: Minio, rabbit: Rabbit, folder: Path) -> None:
+    def __init__(self, binary: str, minio: Store, rabbit: Rabbit, folder: Path) -> None:
         super().__init__(binary, minio, rabbit, folder)
         self.inputs, self.out, self.points = f"{self.root}/in", f"{self.root}/out", folder / "points"
         for name in ["armed", "reached"]:

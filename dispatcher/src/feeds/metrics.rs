@@ -13,7 +13,7 @@ use super::{
     Feed, Feeds, Punctuality, Standing,
     history::Totals,
     lock,
-    status::{Sighting, View},
+    status::{Record, Sighting, View},
     trigger::Trigger,
 };
 
@@ -48,9 +48,9 @@ impl Page<'_> {
             self.add("trommel_feed_rules_broken", "Whether the feed's rules cannot be used.", &[], is_broken);
             self.listing(sighting, matches!(settings.trigger, Trigger::Schedule(_)));
         }
-        if let Some((standing, totals, rule_sets)) = record {
-            self.concerns(standing, totals, rule_sets);
-            self.totals(totals);
+        if let Some(record) = record {
+            self.concerns(record);
+            self.totals(&record.totals);
         }
     }
 
@@ -69,7 +69,7 @@ impl Page<'_> {
         }
     }
 
-    fn concerns(&mut self, standing: &Standing, totals: &Totals, rule_sets: &[String]) {
+    fn concerns(&mut self, Record { standing, totals, rule_sets }: &Record) {
         let Standing { last_success, holds, losses, drift, unannounced_since, .. } = standing;
         if let Some(time) = last_success {
             let help = "When a load last ended with nothing held.";

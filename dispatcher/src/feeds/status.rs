@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use trommel_transport::Location;
 
 use super::{
-    Drift, Feed, FeedLoad, Hold, Loss, PartnerStatus,
+    Drift, Feed, FeedLoad, Hold, Loss, PartnerStatus, SUBMITTED,
     history::{History, Totals},
     lock,
     settings::Settings,
@@ -60,8 +60,16 @@ pub struct View {
     pub rules_error: Option<String>,
     pub trouble: Option<String>,
     pub sighting: Option<Sighting>,
-    /// Once the journal has been read; with the rule sets that have had a header.
-    pub record: Option<(Standing, Totals, Vec<String>)>,
+    /// Once the journal has been read.
+    pub record: Option<Record>,
+}
+
+#[derive(Clone)]
+pub struct Record {
+    pub standing: Standing,
+    pub totals: Totals,
+    /// Those that have had a header.
+    pub rule_sets: Vec<String>,
 }
 
 /// What the last listing showed.
@@ -115,8 +123,8 @@ impl Feed {
             unannounced: outbox.clone().count(),
             unannounced_since: outbox.map(|it| it.since).min(),
         };
-        lock(&self.view).record =
-            Some((standing, history.totals.clone(), history.headers.rule_sets().cloned().collect()));
+        let (totals, rule_sets) = (history.totals.clone(), history.headers.rule_sets().cloned().collect());
+        lock(&self.view).record = Some(Record { standing, totals, rule_sets });
     }
 }
 
@@ -126,13 +134,22 @@ impl Desk {
         self.feeds.0.values().filter_map(|feed| Some(self.feed_status(feed, feed.settings.as_ref()?))).collect()
     }
 
-    fn feed_status(&self, feed: &Feed, settings: &Settings) -> FeedStatus {
-        let View { rules_error, trouble, sighting, record } = lock(&feed.view).clone();
-        let mut standing = record.map(|(standing, ..)| standing).unwrap_or_default();
+    /// The like of a feed's standing, for the loads that no feed started.
+    pub fn submitted(&self) -> Standing {
+        self.feeds.0.get(SUBMITTED).map(|feed| self.standing(lock(&feed.view).record.clone())).unwrap_or_default()
+    }
+
+    fn standing(&self, record: Option<Record>) -> Standing {
+        let mut standing = record.map(|record| record.standing).unwrap_or_default();
         let board = self.board.loads();
         for load in standing.loads.iter_mut().filter(|load| matches!(load.status.stage, Stage::Running(_))) {
             board.get(&load.status.id).into_iter().for_each(|live| load.status = live.clone());
         }
+        standing
+    }
+
+    fn feed_status(&self, feed: &Feed, settings: &Settings) -> FeedStatus {
+        let View { rules_error, trouble, sighting, record } = lock(&feed.view).clone();
         FeedStatus {
             name: feed.name.clone(),
             watch: settings.watch.clone(),
@@ -144,7 +161,7 @@ impl Desk {
             listed: sighting.as_ref().map(|sighting| sighting.at),
             waiting: sighting.as_ref().map_or(0, |sighting| sighting.waiting),
             partners: sighting.map(|sighting| sighting.partners).unwrap_or_default(),
-            standing,
+            standing: self.standing(record),
         }
     }
 }
