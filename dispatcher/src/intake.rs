@@ -10,7 +10,7 @@ use trommel_rules::{ReadSettings, RulesFile};
 use trommel_transport::{Location, Object, fingerprint, is_outage, nonce};
 use trommel_worker::{
     Load, Options, Upload, distinct_uploads,
-    fleet::{Claim, Ending, LoadId, Order, crash_point, encode, for_each_request},
+    fleet::{Claim, Ending, LoadId, Order, Verdict, crash_point, encode, for_each_request},
     stored_uploads,
 };
 
@@ -122,6 +122,18 @@ impl Desk {
 
     pub(crate) fn accept(&self, order: Order) -> Result<LoadStatus, Refusal> {
         check(&order).map_err(Refusal::Invalid)?;
+        self.admit(order)
+    }
+
+    /// For a load that has been decided on, and that no one is there to be refused. If it cannot be done, it fails.
+    pub(crate) fn accept_or_fail(&self, order: Order) -> Result<LoadStatus, Refusal> {
+        if let Err(cause) = check(&order) {
+            self.ledger.settle(&order.id, Verdict::Failed(cause))?;
+        }
+        self.admit(order)
+    }
+
+    fn admit(&self, order: Order) -> Result<LoadStatus, Refusal> {
         let Order { id, request, out, .. } = &order;
         let (store, claim, text) = (&self.ledger.store, self.ledger.new_claim(id), encode(&Claim { out: out.clone() }));
         // Of two rivals that each claim and then look, at least one sees the other.

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 from collections.abc import Callable
 from contextlib import closing
@@ -11,7 +12,7 @@ import openpyxl
 import pytest
 from feed import WEBHOOK_SECRET, Feed, Receiver, clean
 from processes import finish
-from servers import SECRET, eventually, free_port
+from servers import ROOT, SECRET, eventually, free_port
 from trial import PRIVATE, RULES, Trial, orders
 
 ALIASED = RULES.replace("name: id,", "name: id, aliases: [number],")
@@ -119,8 +120,8 @@ def test_the_order_of_json_keys_is_no_drift_but_a_new_key_is(fleet: Trial) -> No
     feed = Feed(fleet)
     fleet.start()
     record = {"id": 1, "day": "2025-01-01", "note": "x"}
-    for count, keys in enumerate([record, dict(reversed(record.items())), record | {"extra": 1}], 1):
-        feed.put({f"{count}.jsonl": json.dumps(keys).encode() + b"\n"})
+    for count, fields in enumerate([record, dict(reversed(record.items())), record | {"extra": 1}], 1):
+        feed.put({f"{count}.jsonl": json.dumps(fields).encode() + b"\n"})
         feed.settled(count)
     assert [load["drifted"] for load in feed.status()["loads"]] == [["orders"], [], []]
 
@@ -164,6 +165,10 @@ def test_changed_rules_are_picked_up_and_broken_ones_leave_the_old_in_force(flee
     assert feed.listed()["rules_error"] is None and table_of(4) == ["orders"]
 
 
+def keys(value: object) -> object:
+    return {key: keys(inner) for key, inner in value.items()} if isinstance(value, dict) else None
+
+
 def test_the_webhook_is_signed_and_tried_again_across_a_restart_and_follows_no_redirect(fleet: Trial) -> None:
     with closing(Receiver()) as receiver:
         feed, receiver.answers = Feed(fleet), [307, 500]
@@ -181,6 +186,8 @@ def test_the_webhook_is_signed_and_tried_again_across_a_restart_and_follows_no_r
         data = message["data"]
         assert (message["type"], data["feed"], data["status"]) == ("load.done", feed.name, "warn")
         assert data["counts"]["rows"] == load["rows"] and data["report"] == f"{load['out']}/report.json"
+        (example,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/feeds.md").read_text(), re.DOTALL)
+        assert keys(json.loads(example)) == keys(message)
         assert PRIVATE in json.dumps(fleet.report(load["out"])) and PRIVATE not in json.dumps(message)
     assert not any(WEBHOOK_SECRET[6:] in server.log.read_text() for server in fleet.servers)
 

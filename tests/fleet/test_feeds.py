@@ -1,13 +1,14 @@
 """Which uploads a feed loads, when, and how often."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import pytest
 from feed import Feed, clean, daily
-from servers import eventually, free_port
+from servers import ROOT, eventually, free_port
 from trial import RULES, Trial
 
 FEED_POINTS = ["feed.decided", "submit.claimed", "submit.ordered", "dispatch.noted", "feed.recorded"]
@@ -132,6 +133,27 @@ def test_a_period_loads_again_by_todays_rules(fleet: Trial) -> None:
     assert feed.datasets(load) == {"new.csv": "ok", "old.csv": "ok"} and "sales" in fleet.report(load["out"])["tables"]
 
 
+def test_a_load_that_cannot_be_done_fails_and_the_feed_goes_on(fleet: Trial) -> None:
+    feed = Feed(fleet, chunk_size="16")
+    feed.put({"huge.csv": clean(1) * 100_000})
+    feed.put({"small.csv": clean(2)})
+    dispatcher = fleet.start()
+    assert "over the limit" in feed.settled(2)[0]["error"]
+    assert feed.ids() == [2] and dispatcher.metric("trommel_failed_loads") == 1
+
+
+def test_a_backlog_opens_few_loads_at_once_and_follows_the_rules(fleet: Trial) -> None:
+    feed = Feed(fleet, poll=3600)
+    feed.put({f"{number:02}.csv": clean(number) for number in range(36)})
+    dispatcher = fleet.dispatcher()
+    eventually(lambda: len(feed.status()["loads"]) == 32 and feed.status()["waiting"] == 4)
+    (fleet.folder / "rules.yaml").write_text(RULES + "ignore: [33.csv]\n")
+    eventually(lambda: len(dispatcher.events("read a feed's rules")) == 2)
+    fleet.worker()
+    eventually(lambda: dispatcher.metric("trommel_loads_total") == 35)
+    assert feed.ids() == [*range(33), 34, 35]
+
+
 def test_an_output_that_the_store_refuses_can_be_put_right(fleet: Trial) -> None:
     fleet.environment["TROMMEL_ALLOW"] += ",s3://mistyped"
     feed = Feed(fleet, out="s3://mistyped/out")
@@ -173,6 +195,18 @@ def test_a_bad_feed_is_refused_by_line(fleet: Trial, settings: dict[str, Any], c
     (fleet.folder / "feeds.yaml").write_text("\n".join(lines).replace("ROOT", fleet.root))
     message = fleet.call("dispatcher", "--feeds", "feeds.yaml", status=2)[1]
     assert cause in message and "feeds.yaml: " in message and "line " in message
+
+
+def test_the_manuals_feeds_file_is_sound(fleet: Trial) -> None:
+    feed = Feed(fleet)
+    feed.announce_to("http://127.0.0.1:1")
+    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/feeds.md").read_text(), re.DOTALL)
+    text = text.replace("s3://acme", fleet.root).replace("https://warehouse.example", "http://127.0.0.1:1")
+    (fleet.folder / "feeds.yaml").write_text(text)
+    fleet.dispatcher()
+    deadlines = {it["name"]: datetime.fromisoformat(it["deadline"]) for it in feed.listed()["partners"]}
+    assert f"{deadlines['nordlicht'].astimezone(ZoneInfo('Europe/Berlin')):%H:%M}" == "05:30"
+    assert deadlines["straits"].hour == 1 and deadlines["straits"].weekday() < 5
 
 
 def test_no_load_may_write_where_a_feed_watches(fleet: Trial) -> None:

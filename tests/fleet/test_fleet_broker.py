@@ -56,6 +56,7 @@ def test_messages_are_repeated_reordered_malformed_and_of_unknown_versions(fleet
     for server in [worker, dispatcher]:
         dropped = [event["error"] for event in server.events("dropped a message")]
         assert len(dropped) == len(unusable) and "version 2" in dropped[3]
+    eventually(lambda: dispatcher.metric("trommel_dead_letters") == len(unusable))
 
 
 def test_a_job_outlasts_the_brokers_default_consumer_timeout(fleet: Trial) -> None:

@@ -212,15 +212,17 @@ def test_a_chunk_that_always_kills_its_worker_holds_only_its_dataset(fleet: Tria
 
 def test_a_batch_that_kills_its_worker_is_taken_apart_to_find_the_upload(fleet: Trial) -> None:
     fleet.upload({name: orders(3) for name in ["a.csv", "b.csv", "c.csv"]})
-    fleet.start(workers=0)
+    dispatcher = fleet.start(workers=0)
     waiting = fleet.submit("--wait")
     poison(fleet, "job.started@open-0-3")
     poison(fleet, "job.started@open-1-2")
     fleet.worker()
     finish(waiting, status=3)
     assert [dataset["status"] for dataset in fleet.report()["datasets"]] == ["ok", "held", "ok"]
+    eventually(lambda: dispatcher.metric("trommel_dead_letters") == 2)
     fleet.call("retry", "load", "--wait")
     assert [dataset["source"] for dataset in fleet.report(f"{fleet.out}-retry1")["datasets"]] == ["b.csv"]
+    eventually(lambda: dispatcher.metric("trommel_dead_letters") == 0)
 
 
 @pytest.mark.parametrize("point", ["job.started@reduce", "reduce.decided"])

@@ -131,7 +131,7 @@ impl Journal {
             last = last.max(object.location.below(folder).and_then(|name| name.strip_suffix(".json")?.parse().ok()));
             ControlFlow::Continue(())
         })?;
-        Ok(last)
+        Ok(last.filter(|last| *last > number))
     }
 
     /// Removes from the start of a folder, up to that number, and up to the first that was written after that time.
@@ -145,5 +145,67 @@ impl Journal {
             ControlFlow::Continue(())
         })?;
         self.ledger.store.remove(&old)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use trommel_transport::Memory;
+
+    use super::*;
+    use crate::feeds::entry::Arrival;
+
+    fn journals() -> [Journal; 3] {
+        let ledger = Ledger { store: Arc::new(Memory::default()), root: Location::s3("s3://bucket").unwrap() };
+        [(); 3].map(|()| Journal::new(ledger.clone(), ledger.root.join("feed")))
+    }
+
+    /// Says whether this journal was the one to take it.
+    fn take(journal: &mut Journal, number: u64) -> bool {
+        let (source, version) = (format!("{number}.csv"), number.to_string());
+        let arrival = Arrival { source, size: 1, version, written: DateTime::UNIX_EPOCH, original: None };
+        let decide =
+            |history: &History, _| history.uploads.is_new(&arrival, 0).then(|| Event::Skipped(vec![arrival.clone()]));
+        journal.append(decide).unwrap()
+    }
+
+    fn count(journal: &Journal, folder: &Location) -> usize {
+        journal.ledger.store.list(folder, usize::MAX).unwrap().len()
+    }
+
+    #[test]
+    fn rivals_decide_each_thing_once_and_a_newcomer_needs_only_the_last_entries() {
+        let [mut first, mut second, mut newcomer] = journals();
+        let mut chance = fastrand::Rng::with_seed(1);
+        for number in 0..1500 {
+            let (one, other) = if chance.bool() { (&mut first, &mut second) } else { (&mut second, &mut first) };
+            assert!(take(one, number) && !take(other, number));
+            one.compact(Utc::now() + KEPT + TimeDelta::days(1)).unwrap();
+        }
+        assert!(count(&first, &first.entries) < 300 && count(&first, &first.snapshots) == 1);
+        newcomer.catch_up().unwrap();
+        assert_eq!((newcomer.length, encode(&newcomer.history)), (1500, encode(&first.history)));
+        let again = Arrival { source: "again.csv".into(), ..newcomer.history.uploads.distinct().next().unwrap() };
+        assert_eq!(newcomer.history.uploads.original_of(&again), Some("0.csv"));
+    }
+
+    #[test]
+    fn a_snapshot_removes_no_entry_whose_number_a_rival_might_still_want() {
+        let [mut busy, mut sleeper, _] = journals();
+        for number in 0..600 {
+            take(&mut busy, number);
+            busy.compact(Utc::now()).unwrap();
+        }
+        assert!(!take(&mut sleeper, 0) && sleeper.length == 600);
+    }
+
+    #[test]
+    fn a_journal_with_a_gap_is_refused() {
+        let [mut writer, mut reader, _] = journals();
+        (0..3).for_each(|number| _ = take(&mut writer, number));
+        writer.ledger.store.remove(&[numbered(&writer.entries, 2)]).unwrap();
+        assert!(reader.catch_up().unwrap_err().to_string().contains("missing from the journal"));
     }
 }

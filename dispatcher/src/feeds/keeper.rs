@@ -64,8 +64,9 @@ impl Keeper {
         let caught_up = feed.journal().catch_up();
         let outcome = caught_up.and_then(|()| {
             let recorded = self.record_endings();
-            let loaded = feed.settings.as_ref().map_or(Ok(()), |settings| self.load(settings));
+            feed.publish();
             let announced = feed.webhook.as_ref().map_or(Ok(()), |webhook| feed.announce(webhook));
+            let loaded = feed.settings.as_ref().map_or(Ok(()), |settings| self.load(settings));
             feed.publish();
             recorded.and(loaded).and(announced).and(feed.journal().compact(Utc::now()))
         });
@@ -177,7 +178,7 @@ impl Feed {
         }
         let end = End { id: id.clone(), ending, summary, is_to_announce: self.webhook.is_some() };
         let event = || Event::Ended(Box::new(end.clone()));
-        self.journal().append(|history, _| (!history.recorded.contains(id)).then(event))?;
+        self.journal().append(|history, _| (!history.has_recorded(id, end.ending.submitted)).then(event))?;
         crash_point("feed.recorded", id);
         Ok(())
     }
@@ -190,6 +191,6 @@ impl Desk {
         };
         // An `out` that the store refused has perhaps been put right since.
         start.out = settings.out.join(&start.id.to_string());
-        self.accept(start.into_order(&feed.name, at))
+        self.accept_or_fail(start.into_order(&feed.name, at))
     }
 }

@@ -7,7 +7,6 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use globset::GlobMatcher;
-use trommel_rules::RulesFile;
 use trommel_worker::{Options, fleet::LoadId};
 
 use super::{
@@ -103,8 +102,9 @@ impl Batch {
             return None;
         }
         let serves_schedule = self.is_last && matches!(settings.trigger, Trigger::Schedule(_));
-        let mut arrivals: Vec<Arrival> =
-            self.arrivals.iter().filter(|arrival| history.uploads.is_new(arrival, length)).cloned().collect();
+        // The rules may have changed since the listing.
+        let is_wanted = |it: &&Arrival| history.uploads.is_new(it, length) && !rules.rules.ignores(&it.source);
+        let mut arrivals: Vec<Arrival> = self.arrivals.iter().filter(is_wanted).cloned().collect();
         if arrivals.is_empty() {
             return serves_schedule.then_some(Event::Idle(listed));
         }
@@ -127,9 +127,9 @@ impl Settings {
         // A load of one upload cannot have one for every rule set.
         let lone = rules.rules.rule_sets.iter().filter(|set| set.required && matches!(self.trigger, Trigger::Each));
         let options = Options { satisfied: lone.filter_map(|set| set.name.clone()).collect(), ..self.options.clone() };
-        let rules: Vec<RulesFile> = rules.files.clone();
+        let (watch, rules) = (self.watch.clone(), rules.files.clone());
         arrivals.sort_by(|a, b| a.source.cmp(&b.source));
-        Event::Started(Box::new(Start { id, watch: self.watch.clone(), out, rules, options, arrivals, cause }))
+        Event::Started(Box::new(Start { id, watch, out, rules, options, arrivals, cause }))
     }
 }
 

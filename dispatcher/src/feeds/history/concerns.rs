@@ -65,7 +65,7 @@ impl Concerns {
 
     pub(super) fn note_holds(&mut self, End { id, ending, summary, .. }: &End, entry: Option<u64>, uploads: &Uploads) {
         if ending.outcome == Outcome::Cancelled {
-            return;
+            return self.holds.get_mut(&id.first()).into_iter().for_each(|(hold, _)| hold.load = id.clone());
         }
         let entry = entry.or(self.holds.remove(&id.first()).and_then(|(_, entry)| entry));
         let mut hold = Hold {

@@ -3,6 +3,8 @@
 
 mod concerns;
 mod drift;
+#[cfg(test)]
+mod tests;
 mod totals;
 mod uploads;
 
@@ -45,7 +47,8 @@ pub struct History {
     pub uploads: Uploads,
     /// The feed's own loads that have not ended, each with its entry.
     pub open: BTreeMap<LoadId, u64>,
-    pub recorded: VecDeque<LoadId>,
+    /// Each with when it was submitted, since an id can be used again once its records are removed.
+    recorded: VecDeque<(LoadId, DateTime<Utc>)>,
     /// The newest first.
     pub recent: VecDeque<FeedLoad>,
     pub last_success: Option<DateTime<Utc>>,
@@ -86,6 +89,11 @@ impl History {
         }
     }
 
+    /// Whether it has the ending of a load of this id that was submitted at that time or later.
+    pub fn has_recorded(&self, id: &LoadId, since: DateTime<Utc>) -> bool {
+        self.recorded.iter().any(|(recorded, submitted)| recorded == id && *submitted >= since)
+    }
+
     fn start(&mut self, Start { id, out, arrivals, cause, .. }: Start, number: u64, at: DateTime<Utc>) {
         self.open.insert(id.clone(), number);
         self.concerns.supersede(&arrivals);
@@ -103,7 +111,7 @@ impl History {
     fn end(&mut self, end: End, at: DateTime<Utc>) {
         let entry = self.open.remove(&end.id);
         // Its retry may have been recorded first, and has the last word.
-        if !self.recorded.contains(&end.id.retry()) {
+        if !self.has_recorded(&end.id.retry(), end.ending.submitted) {
             self.concerns.note_holds(&end, entry, &self.uploads);
         }
         self.concerns.note_losses(&end);
@@ -118,9 +126,9 @@ impl History {
         if is_to_announce {
             self.outbox.insert(id.clone(), Announcement::new(load.clone(), at));
         }
-        self.show(load);
         self.recorded.truncate(RECORDED_LOADS - 1);
-        self.recorded.push_front(id);
+        self.recorded.push_front((id, load.status.submitted));
+        self.show(load);
     }
 
     fn show(&mut self, load: FeedLoad) {
