@@ -1,7 +1,9 @@
 """Throwaway S3 and RabbitMQ servers on loopback."""
 
 import io
+import itertools
 import os
+import random
 import shutil
 import signal
 import socket
@@ -20,6 +22,7 @@ T = TypeVar("T")
 ROOT = Path(__file__).parents[2]
 BUCKET = "bucket"
 SECRET = "n0t-f0r-the-l0g"
+PORTS = itertools.cycle(random.SystemRandom().sample(range(20_000, 32_000), 12_000))
 
 
 def eventually(condition: Callable[[], T | None], seconds: float = 90) -> T:
@@ -35,7 +38,7 @@ def eventually(condition: Callable[[], T | None], seconds: float = 90) -> T:
 def free_port() -> int:
     """One below the range that the system hands out, so that no connection takes it while its server restarts."""
     while True:
-        port = 20_000 + int.from_bytes(os.urandom(2)) % 12_000
+        port = next(PORTS)
         with socket.socket() as probe:
             try:
                 probe.bind(("127.0.0.1", port))

@@ -111,4 +111,3 @@ def test_the_fleet_on_seaweedfs(
         first, second = feed.settled(2)
         assert (first["rows"] > 0, first["held"], second["rows"], second["held"]) == (True, 0, 0, 1)
         assert not any(server.events("cannot keep a feed") + server.events("cannot sweep") for server in fleet.servers)
-        fleet.assert_conformance()

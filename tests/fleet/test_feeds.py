@@ -204,7 +204,8 @@ def test_the_manuals_feeds_file_is_sound(fleet: Trial) -> None:
     text = text.replace("s3://acme", fleet.root).replace("https://warehouse.example", "http://127.0.0.1:1")
     (fleet.folder / "feeds.yaml").write_text(text)
     fleet.dispatcher()
-    deadlines = {it["name"]: datetime.fromisoformat(it["deadline"]) for it in feed.listed()["partners"]}
+    partners = eventually(lambda: feed.status()["partners"])
+    deadlines = {partner["name"]: datetime.fromisoformat(partner["deadline"]) for partner in partners}
     assert f"{deadlines['nordlicht'].astimezone(ZoneInfo('Europe/Berlin')):%H:%M}" == "05:30"
     assert deadlines["straits"].hour == 1 and deadlines["straits"].weekday() < 5
 

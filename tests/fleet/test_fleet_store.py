@@ -2,6 +2,9 @@
 
 import itertools
 import json
+import os
+import subprocess
+from pathlib import Path
 
 import pytest
 from processes import finish
@@ -11,7 +14,10 @@ from trial import Trial, comparable, orders
 
 
 def test_the_real_store_and_queue_conform(fleet: Trial) -> None:
-    fleet.assert_conformance()
+    command = ["cargo", "test", "--locked", "--test", "conformance", "--", "--ignored"]
+    root, environment = Path(__file__).parents[2], os.environ | fleet.environment
+    done = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True, check=False)
+    assert "2 passed; 0 failed" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """A fleet with something to load, crash points to stop it at, and `trommel run` to compare it with."""
 
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from processes import Fleet, Server
-from servers import ROOT, Rabbit, Store, eventually
+from servers import Rabbit, Store, eventually
 
 PRIVATE = "private-cell"
 RULES = """\
@@ -86,13 +85,6 @@ class Trial(Fleet):
             return folders - {"feeds", "dead"} == {"loads", "ended"} and not self.minio.unfinished(self.root)
 
         eventually(is_swept)
-
-    def assert_conformance(self) -> None:
-        """Of its store and its broker, to what the fleet assumes of them."""
-        command = ["cargo", "test", "--locked", "--test", "conformance", "--", "--ignored"]
-        environment = os.environ | self.environment
-        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
-        assert "2 passed; 0 failed" in done.stdout, done.stdout + done.stderr
 
     def arm(self, point: str) -> None:
         (self.points / "armed" / point).touch()

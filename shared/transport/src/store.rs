@@ -64,7 +64,7 @@ pub trait ObjectStore: Store {
     fn find(&self, location: &Location) -> io::Result<Option<Object>>;
 
     /// Gives `each` the objects whose names start with `prefix` and come after `after`, until it breaks. It makes only
-    /// list requests, and holds one page at a time.
+    /// list requests, and holds one page at a time. Not every store puts `a-b` before `a/b`, as S3 does.
     fn scan(&self, prefix: &Location, after: Option<&Location>, each: &mut Visitor<'_>) -> io::Result<()>;
 
     /// An object that is not there counts as removed.

@@ -4,9 +4,9 @@
 use std::{
     env,
     io::{self, ErrorKind, Read},
-    ops::Range,
+    ops::{ControlFlow, Range},
     thread,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use trommel_transport::{
@@ -107,6 +107,18 @@ fn check_object_store(store: &dyn ObjectStore, root: &Location) {
     assert!(listed.iter().map(|object| &object.location).eq(&names));
     assert_eq!(Some(&listed[0]), store.find(&names[0]).unwrap().as_ref());
     assert!(store.list(&many, 5).unwrap().len() > 5);
+    let scan = |prefix: &str, after| {
+        let mut found = Vec::new();
+        let mut keep = |object: Object, written: SystemTime| {
+            assert!(written > SystemTime::now() - Duration::from_secs(3600));
+            found.push(object.location);
+            ControlFlow::Continue(())
+        };
+        store.scan(&root.join(prefix), after, &mut keep).unwrap();
+        found
+    };
+    assert!(scan("many/", Some(&names[4])) == names[5..]);
+    assert_eq!(scan("man", None).len(), names.len() + 1);
     store.remove(&[root.join("absent")]).unwrap();
     store.clear(&many).unwrap();
     assert_eq!(store.list(&many, usize::MAX).unwrap(), []);
