@@ -97,7 +97,7 @@ impl Journal {
             self.saved = self.last_after(&self.snapshots, self.saved)?.unwrap_or(self.saved);
         }
         // An open load's entry may still be needed, to write its order.
-        let needed = self.history.open.values().copied().fold(self.length, u64::min);
+        let needed = self.history.open.values().map(|open| open.entry).fold(self.length, u64::min);
         if is_due(self) {
             self.ledger.store.create(&numbered(&self.snapshots, self.length), &encode(&self.history))?;
             self.saved = self.length;

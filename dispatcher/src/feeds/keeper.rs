@@ -14,6 +14,7 @@ use trommel_worker::fleet::{Ending, Ledger, LoadId, Order, Outcome, crash_point}
 use super::{
     Feed,
     entry::{End, Entry, Event},
+    history::Open,
     lock, reminders,
     rulebook::InForce,
     settings::{Existing, Settings},
@@ -23,8 +24,6 @@ use super::{
 };
 use crate::{Desk, LoadStatus, Refusal};
 
-/// The most loads of one feed that are open at once.
-const MOST_OPEN: usize = 32;
 const CENSUS_EVERY: TimeDelta = TimeDelta::days(1);
 
 pub struct Keeper {
@@ -97,9 +96,7 @@ impl Keeper {
         }
         // Where one load cannot be ordered, more would only pile up.
         let Some(rules) = ordered.map(|()| rules)? else { return Ok(()) };
-        while self.feed.journal().history().open.len() < MOST_OPEN
-            && let Some(batch) = self.due.pop_front()
-        {
+        while let Some(batch) = self.due.pop_front_if(|batch| batch.has_room(self.feed.journal().history())) {
             let name = &self.feed.name;
             if self.feed.journal().append(|history, number| batch.decide(name, settings, &rules, history, number))? {
                 crash_point("feed.decided", name);
@@ -153,13 +150,13 @@ impl Keeper {
     fn order_open_loads(&mut self, settings: &Settings) -> io::Result<()> {
         let open = self.feed.journal().history().open.clone();
         self.ordered.retain(|id| open.contains_key(id));
-        for (id, number) in open {
+        for (id, Open { entry, .. }) in open {
             if self.ordered.contains(&id) {
                 continue;
             } else if self.desk.ledger.has::<Order>(&id)? {
                 self.feed.record(&self.desk.ledger, &id)?;
             } else {
-                self.desk.order_entry(&self.feed, settings, number).map_err(io::Error::other)?;
+                self.desk.order_entry(&self.feed, settings, entry).map_err(io::Error::other)?;
             }
             self.ordered.insert(id);
         }

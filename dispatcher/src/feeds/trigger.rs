@@ -18,8 +18,9 @@ use super::{
     survey::Survey,
 };
 
-/// More uploads than this make several loads.
+/// The most uploads in a load, and in all of a feed's open ones.
 pub const MOST_UPLOADS: usize = 10_000;
+const MOST_OPEN_LOADS: usize = 32;
 
 pub enum Trigger {
     Each,
@@ -88,6 +89,11 @@ impl Survey {
 }
 
 impl Batch {
+    pub fn has_room(&self, History { open, .. }: &History) -> bool {
+        let uploads: usize = open.values().map(|load| load.uploads).sum();
+        open.len() < MOST_OPEN_LOADS && uploads + self.arrivals.len() <= MOST_UPLOADS
+    }
+
     /// The entry that starts whatever of it another dispatcher has not.
     pub fn decide(
         &self,

@@ -39,7 +39,7 @@ pub(super) fn commit(ledger: &Ledger, order: &Order, worker: Worker<'_>, scratch
 
 fn reduce(ledger: &Ledger, order: &Order, worker: Worker<'_>, scratch: &Location) -> io::Result<Manifest> {
     let reduce = |worker: &Worker<'_>, scratch: Location| {
-        let (mut state, _) = ledger.state(&order.id)?;
+        let mut state = ledger.whole_state(&order.id)?;
         if !state.next_jobs(worker.load).is_empty() {
             return Err(io::Error::other("some of the load's jobs are not done"));
         }

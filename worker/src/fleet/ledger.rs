@@ -151,17 +151,34 @@ impl Ledger {
         self.store.create(&self.result_of(id, job), &encode(result)).map(drop)
     }
 
+    /// In outline.
     pub fn result(&self, id: &LoadId, job: &Job) -> io::Result<Option<JobResult>> {
-        self.fetch(&self.result_of(id, job))
+        Ok(self.fetch(&self.result_of(id, job))?.map(outline))
     }
 
-    /// All of a load's results, and how many they are.
+    /// All of a load's results in outline, and how many they are.
     pub fn state(&self, id: &LoadId) -> io::Result<(State, usize)> {
+        self.gather(id, outline)
+    }
+
+    pub(super) fn whole_state(&self, id: &LoadId) -> io::Result<State> {
+        Ok(self.gather(id, |whole| whole)?.0)
+    }
+
+    fn gather(&self, id: &LoadId, keep: fn(JobResult) -> JobResult) -> io::Result<(State, usize)> {
         let mut names = self.list(&self.workspace(id).join("jobs"))?;
         names.retain(|name| name.as_path().ends_with(RESULT));
         let mut state = State::default();
-        let results = for_each_request(&*self.store, &names, |name| self.fetch(name))?;
+        let results = for_each_request(&*self.store, &names, |name| Ok(self.fetch(name)?.map(keep)))?;
         results.into_iter().flatten().for_each(|result| state.record(result));
         Ok((state, names.len()))
     }
+}
+
+/// Enough to tell what is to be done next, without the datasets' reports, which are most of it.
+fn outline(mut result: JobResult) -> JobResult {
+    if let JobResult::Opened(opened) | JobResult::Uncut(opened) = &mut result {
+        opened.found = Default::default();
+    }
+    result
 }

@@ -45,8 +45,8 @@ pub struct History {
     pub served: Option<DateTime<Utc>>,
     pub rules: Vec<RulesFile>,
     pub uploads: Uploads,
-    /// The feed's own loads that have not ended, each with its entry.
-    pub open: BTreeMap<LoadId, u64>,
+    /// The feed's own loads that have not ended.
+    pub open: BTreeMap<LoadId, Open>,
     /// Each with when it was submitted, since an id can be used again once its records are removed.
     recorded: VecDeque<(LoadId, DateTime<Utc>)>,
     /// The newest first.
@@ -56,6 +56,12 @@ pub struct History {
     pub headers: Headers,
     pub outbox: BTreeMap<LoadId, Announcement>,
     pub totals: Totals,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Open {
+    pub entry: u64,
+    pub uploads: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,7 +101,7 @@ impl History {
     }
 
     fn start(&mut self, Start { id, out, arrivals, cause, .. }: Start, number: u64, at: DateTime<Utc>) {
-        self.open.insert(id.clone(), number);
+        self.open.insert(id.clone(), Open { entry: number, uploads: arrivals.len() });
         self.concerns.supersede(&arrivals);
         let stage = Stage::Running(Progress::default());
         let status = LoadStatus { id, out, uploads: arrivals.len(), submitted: at, ended: None, stage };
@@ -109,7 +115,7 @@ impl History {
     }
 
     fn end(&mut self, end: End, at: DateTime<Utc>) {
-        let entry = self.open.remove(&end.id);
+        let entry = self.open.remove(&end.id).map(|open| open.entry);
         // Its retry may have been recorded first, and has the last word.
         if !self.has_recorded(&end.id.retry(), end.ending.submitted) {
             self.concerns.note_holds(&end, entry, &self.uploads);
