@@ -32,7 +32,7 @@ class Feed:
     def __init__(self, fleet: Trial, **settings: Any) -> None:
         self.fleet, self.name, self.shared = fleet, "nightly", {}
         self.settings = {"watch": fleet.inputs, "rules": "rules.yaml", "out": fleet.out, "poll": 0.2}
-        fleet.environment["TROMMEL_FEEDS"] = str(fleet.folder / "feeds.yaml")
+        fleet.environment |= {"TROMMEL_FEEDS": str(fleet.folder / "feeds.yaml"), "TROMMEL_SILENCE": "4"}
         self.configure(**settings)
 
     def configure(self, **settings: Any) -> None:

@@ -59,10 +59,10 @@ def assert_the_dashboard_shows(prometheus: Prometheus) -> None:
 def test_a_night(fleet: Trial, needs: Callable[[str], None]) -> None:
     needs("prometheus")
     confine(fleet)
-    fleet.environment["TROMMEL_SILENCE"] = "10"
     (fleet.folder / "rules.yaml").write_text(f"{RULES}rule_sets:\n{RULE_SETS}")
     feed = Feed(fleet, timezone=ZONE.key, chunk_size="2KiB")
     expect(feed, datetime.now(ZONE) + timedelta(hours=3))
+    fleet.environment["TROMMEL_SILENCE"] = "10"
     other_port, worker = free_port(), fleet.worker()
     dispatchers = [f"http://127.0.0.1:{port}" for port in [fleet.port, other_port]]
     with (
