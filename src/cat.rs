@@ -110,6 +110,7 @@ fn print(Unruled { header, mut layout, .. }: Unruled, path: &str, raw_header: bo
         )))
     };
     layout.preamble.titles.iter().for_each(|(line, text)| note(*line, "a title", text));
+    layout.preamble.rejects.iter().for_each(|(line, _, text)| note(*line, "a full row above the header", text));
     layout.keep_any_width();
     let (mut out, mut status) = (io::stdout(), Status::Ok);
     let headings = if raw_header { header.written() } else { header.names() };

@@ -40,8 +40,12 @@ def test_cat_picks_a_dataset_by_name(work: Workdir) -> None:
         ("Contents,Oil\nKey,RWTC\nDate,Price\n1986-01-15,22.9\n1986-02-15,15.4\n1986-03-15,12.6\n", "DATE,PRICE"),
         ("Account:,main\nPeriod:,May\nname,city,team\nAda,Lund,red\nBo,Cork,blue\n", "NAME,CITY,TEAM"),
         ("name\nSmith, John\nDoe, Jane\nBerg, Ada\n", "NAME"),
+        ("Account,12345678\nDate,Amount\n2025-10-01,5.00\n2025-10-02,6.00\n", "DATE,AMOUNT"),
+        ("ada@example.com\nbo@example.com\ncy@example.com\n", "FIELD1"),
+        ("Ada,Lund,n/a\nBo,Oslo,31\nCy,Rome,32\n", "FIELD1,FIELD2,FIELD3"),
+        ("What,Sum\nStart,1.5\nIn,2.5\nOut,1.5\nEnd,2.5\n\nDate,Who,Amount\n2025-10-01,Ada,1.5\n", "DATE,WHO,AMOUNT"),
     ],
-    ids=range(15),
+    ids=range(19),
 )
 def test_the_most_header_like_row(work: Workdir, text: str, expected: str) -> None:
     assert work.call("cat", "-", input=text.encode()).stdout.decode().splitlines()[0] == expected
@@ -70,6 +74,31 @@ def test_the_lines_of_a_long_first_cell_are_not_taken_for_rows(work: Workdir) ->
     page = '"' + "1;2;3;4\n" * 20_000 + 'end"'
     load = work.load(f"id,page\n1,{page}\n2,{page}\n", None)
     assert (load.text("a.csv"), load.report["status"]) == (f"ID,PAGE\n1,{page}\n2,{page}\n", "ok")
+
+
+def test_a_ragged_list_keeps_its_header(work: Workdir) -> None:
+    text = b"name,skills\nAda,sql\nBo,sql,rust\nCy,sql,rust,go\nDi,c,rust,go\n"
+    assert work.call("cat", "-", "--raw-header", input=text).stdout == text
+
+
+def test_inferred_rules_fit_the_next_nights_files(work: Workdir) -> None:
+    order = '<order id="{}"><by>me</by><line sku="a"/><line sku="b"/></order>'
+    work.write("in/mon.xml", f"<orders>{order.format(1)}{order.format(2)}</orders>")
+    work.write("in/narrow.csv", "n,name\n1,Ada\n")
+    work.write("in/wide.csv", "n,name,email\n2,Bo,b\n")
+    work.write("rules.yaml", work.call("infer", "in").stdout)
+    work.call("check", "rules.yaml")
+    work.write("in/tue.xml", f"<orders>{order.format(3)}</orders>")
+    work.write("in/wider.csv", "n,name,email\n3,Cy,c\n")
+    load = work.run()
+    assert (load.rows("mon_line.csv")[4:], load.rows("wide.csv")) == (["a,3,me", "b,3,me"], ["2,Bo,b", "3,Cy,c"])
+
+
+def test_infer_names_what_would_be_lost_whatever_the_types(work: Workdir) -> None:
+    work.write("a.xlsx", workbook(s=[["n", "twice"], [1, "=A2*2"]]))
+    assert b"column TWICE has 1 cell with an error" in work.call("infer", "a.xlsx").stdout
+    work.write("a.csv", "n,name\n1,Ada\n2\n3,Cy,x\n4,Di,x,y\n5,Ed\n6\n")
+    assert b"would be rejected" in work.call("infer", "a.csv", code=3).stderr
 
 
 def test_infer_says_what_to_set_for_words_under_the_header(work: Workdir) -> None:
@@ -160,7 +189,7 @@ def test_one_word_among_numbers_does_not_make_a_row_a_header(work: Workdir, head
 
 def test_infer_says_what_it_takes_for_a_title(work: Workdir) -> None:
     work.write("in/a", MESSY)
-    assert b"# a: 1 line from line 1 would be skipped as a title" in work.call("infer", "in").stdout
+    assert b"# a: 1 line from line 1 would be skipped as a title" in work.call("infer", "in", code=3).stdout
 
 
 def test_without_rules_a_header_in_another_encoding_names_the_cause(work: Workdir) -> None:

@@ -186,7 +186,7 @@ impl Head {
             _ if self.keys.is_some() => None,
             Some(HeaderLine::Absent) => None,
             Some(HeaderLine::At(_)) => (!self.sample().rows.is_empty()).then_some(HeaderRows::single(0)),
-            None => heading::find(&self.rows()),
+            None => heading::find(&self.rows(), self.sample().rows.iter().map(|row| row.line..row.next.line)),
         }
     }
 
@@ -295,7 +295,8 @@ impl Head {
                 body_row = position + 1;
             }
         }
-        let titles = rows[..choice.map_or(body_row, |rows| rows.first)].iter().filter(|row| row.filled > 0);
+        let is_title = |row: &&SampleRow| row.filled > 0 && rejects.iter().all(|(line, ..)| *line != row.line);
+        let titles = rows[..choice.map_or(body_row, |rows| rows.first)].iter().filter(is_title);
         let titles = titles.map(|row| (row.line, sample.raw(row))).collect();
         let (records, body) =
             rows[..body_row].last().map_or((sample.start.line - 1, sample.start), |last| (last.records, last.next));

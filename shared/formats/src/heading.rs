@@ -1,6 +1,6 @@
 //! Finds the header when no rules say what it holds.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::{cmp::Reverse, collections::HashSet, ops::Range};
 
 use crate::{HeaderRows, is_space};
 
@@ -14,7 +14,7 @@ pub(crate) fn commonest(numbers: impl Iterator<Item = usize>) -> Option<(usize, 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Look {
     Blank,
-    /// A number, date, time or truth value.
+    /// A number, date, time or truth value, or a word for the lack of one.
     Value,
     Words,
 }
@@ -24,16 +24,26 @@ impl Look {
         let cell = cell.trim_matches(is_space);
         let digits = cell.chars().filter(char::is_ascii_digit).count();
         let letters = cell.chars().filter(|c| c.is_alphabetic()).count();
-        let is_truth = ["true", "false"].iter().any(|word| cell.eq_ignore_ascii_case(word));
+        let is_keyword =
+            ["true", "false", "n/a", "#n/a", "null", "nan"].iter().any(|word| cell.eq_ignore_ascii_case(word));
         let starts_as_value = !cell.starts_with(char::is_alphabetic);
         match () {
             () if cell.is_empty() => Self::Blank,
-            () if is_truth || digits > 0 && starts_as_value && letters <= digits / 3 || digits >= 6 && letters <= 3 => {
+            () if is_keyword
+                || digits > 0 && starts_as_value && letters <= digits / 3
+                || digits >= 6 && letters <= 3 =>
+            {
                 Self::Value
             }
             () => Self::Words,
         }
     }
+}
+
+fn is_address(cell: &str) -> bool {
+    cell.trim()
+        .split_once('@')
+        .is_some_and(|(user, host)| !user.is_empty() && !host.is_empty() && !cell.trim().contains(' '))
 }
 
 pub(crate) fn is_value(cell: &str) -> bool {
@@ -54,6 +64,9 @@ fn is_period(value: &str) -> bool {
 
 struct Row<'a> {
     position: usize,
+    /// Where it starts, and where a row right under it would.
+    line: u64,
+    next_line: u64,
     cells: &'a [String],
     looks: Vec<Look>,
     filled: usize,
@@ -63,11 +76,30 @@ struct Row<'a> {
 
 /// A header stands no further than this above the data.
 const LABEL_ROWS: usize = 8;
+/// A summary above a table has no more rows than this.
+const SUMMARY_ROWS: usize = 12;
 
 /// The positions of the most header-like row or stack of rows; none, if the rows are data alone.
-pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
-    let rows: Vec<Row<'_>> = rows.iter().enumerate().map(Row::new).filter(|row| row.filled > 0).collect();
-    let table = Table::new(&rows)?;
+pub(crate) fn find(rows: &[Vec<String>], lines: impl Iterator<Item = Range<u64>>) -> Option<HeaderRows> {
+    let rows: Vec<Row<'_>> = lines.zip(rows).enumerate().map(Row::new).filter(|row| row.filled > 0).collect();
+    after_summary(&rows).or_else(|| find_among(&rows).map(|(header, _)| header))
+}
+
+/// The header of a table that follows a gap and a short summary, which in a quiet month has more rows than it.
+fn after_summary(rows: &[Row<'_>]) -> Option<HeaderRows> {
+    let gap =
+        (1..rows.len()).rfind(|row| rows[row - 1].next_line < rows[*row].line).filter(|gap| *gap <= SUMMARY_ROWS)?;
+    let (above, below) = rows.split_at(gap);
+    let is_wider = above.iter().all(|row| row.extent < below[0].extent);
+    let is_steady = below.len() > 1 && below.iter().all(|row| row.cells.len() == below[0].cells.len());
+    let (header, has_values) = find_among(below).filter(|_| is_wider && is_steady && above.len() >= below.len())?;
+    (has_values && header.first == below[0].position).then_some(header)
+}
+
+/// Also says whether the table has columns of values.
+fn find_among(rows: &[Row<'_>]) -> Option<(HeaderRows, bool)> {
+    let table = Table::new(rows)?;
+    let single = |row: usize| HeaderRows { first: rows[row].position, last: rows[row].position };
     let start = rows.iter().position(|row| table.is_part(row))?;
     let is_data = |row: usize| table.is_data(&rows[row], &rows[row + 1..]);
     // With one column of values, a word in it is too little to outrank, or join, a row that lacks one heading at most.
@@ -82,10 +114,16 @@ pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
     };
     let data = (start..rows.len()).find(|row| is_data(*row) || is_under_header(*row));
     if data.is_none_or(|data| data == start)
-        && let Some(top) = narrow_start(&rows, start)
+        && let Some(top) = narrow_start(rows, start)
     {
-        return Some(HeaderRows { first: rows[top].position, last: rows[top].position });
+        return Some((single(top), data.is_some()));
     }
+    if data == Some(start)
+        && let Some(labels) = table.labels_under_remarks(&rows[start..])
+    {
+        return Some((single(start + labels), true));
+    }
+    let has_values = data.is_some();
     let (best, data) = match data {
         // A header may be narrower than its data, or name only some columns.
         Some(data) if data == start => {
@@ -104,21 +142,24 @@ pub(crate) fn find(rows: &[Vec<String>]) -> Option<HeaderRows> {
         _ => {
             let reaches_across = |row: &usize| rows[*row].extent >= table.extent || rows[*row].filled >= table.filled;
             let best = (start..rows.len()).take(LABEL_ROWS).find(reaches_across).unwrap_or(start);
-            (best, best + 1)
+            (
+                Some(best)
+                    .filter(|best| !rows[*best].cells.iter().any(|cell| is_address(cell) && cell.contains('.')))?,
+                best + 1,
+            )
         }
     };
     let (first, last) = stack(&rows[..data], best);
-    Some(HeaderRows { first: rows[first].position, last: rows[last].position })
+    Some((HeaderRows { first: rows[first].position, last: rows[last].position }, has_values))
 }
 
 /// The header of a table whose first rows are narrower than the one at `start`, if those are no block of remarks.
 fn narrow_start(rows: &[Row<'_>], start: usize) -> Option<usize> {
-    let width = rows[start.checked_sub(1)?].cells.len();
     let is_in_run = |row: &usize| {
-        let Row { position, cells, filled, .. } = rows[*row];
-        position + 1 == rows[row + 1].position && cells.len() == width && filled > 1
+        let Row { next_line, cells, filled, .. } = rows[*row];
+        next_line == rows[row + 1].line && cells.len() < rows[start].cells.len() && filled > 1
     };
-    let top = (0..start).rev().take_while(is_in_run).last().filter(|_| width < rows[start].cells.len())?;
+    let top = (0..start).rev().take_while(is_in_run).last()?;
     let is_remark = rows[top].cells[0].starts_with('#') || rows[top].cells[0].trim_end().ends_with(':');
     let has_rows = start - top > 1 || rows[start].is_like(&rows[start + 1..]);
     (has_rows && !is_remark && !rows[top].looks.contains(&Look::Value)).then_some(top)
@@ -172,11 +213,11 @@ pub(crate) fn join(rows: &[&[String]]) -> Vec<String> {
 }
 
 impl<'a> Row<'a> {
-    fn new((position, cells): (usize, &'a Vec<String>)) -> Self {
+    fn new((position, (Range { start: line, end: next_line }, cells)): (usize, (Range<u64>, &'a Vec<String>))) -> Self {
         let looks: Vec<Look> = cells.iter().map(|cell| Look::of(cell)).collect();
         let filled = looks.iter().filter(|look| **look != Look::Blank).count();
         let extent = looks.iter().rposition(|look| *look != Look::Blank).map_or(0, |last| last + 1);
-        Self { position, cells, looks, filled, extent }
+        Self { position, line, next_line, cells, looks, filled, extent }
     }
 
     /// Whether, in a table of words, it has what no heading has: an address, or a cell that its column repeats.
@@ -185,7 +226,7 @@ impl<'a> Row<'a> {
         let recurs = |column: usize| others().any(|row| row.cells.get(column) == Some(&self.cells[column]));
         (0..self.cells.len())
             .filter(|column| self.looks[*column] == Look::Words)
-            .any(|column| self.cells[column].find('@').is_some_and(|at| at > 0) || recurs(column))
+            .any(|column| is_address(&self.cells[column]) || recurs(column))
     }
 
     /// Whether it calls a column of dates so.
@@ -247,6 +288,14 @@ impl Table {
 
     fn is_part(&self, row: &Row<'_>) -> bool {
         row.filled >= self.filled || row.cells.len() == self.width && 2 * row.filled > self.filled && row.filled > 1
+    }
+
+    /// A row with words over every column of values, under rows such as `Account,1234` that have them over only some.
+    fn labels_under_remarks(&self, rows: &[Row<'_>]) -> Option<usize> {
+        let columns = || (0..self.width).filter(|column| self.has_values[*column]);
+        let words = |row: &Row<'_>| columns().filter(|column| row.looks.get(*column) == Some(&Look::Words)).count();
+        let mut near = rows.iter().take(LABEL_ROWS).take_while(|row| words(row) > 0);
+        near.position(|row| words(row) == columns().count()).filter(|labels| *labels > 0 && labels + 1 < rows.len())
     }
 
     /// Whether the row has values where the table has them, rather than words.

@@ -36,7 +36,7 @@ pub struct Preamble {
     pub records: u64,
     /// Those of them that are not empty lines or comments.
     pub(crate) filled_records: u64,
-    /// The line and text of each filled row above the header.
+    /// The line and text of each filled row above the header that is skipped.
     pub titles: Vec<(u64, String)>,
     pub rejects: Vec<(u64, Reason, String)>,
 }

@@ -14,6 +14,14 @@ impl Rules {
             }
             let header = set.least_header();
             let path_start = set.path.as_ref().map_or("", |path| path.literal_start());
+            // The tables never get a dataset that a rule set claims.
+            let claims = |other: usize| {
+                let other = &self.rule_sets[other];
+                other.path.is_none() && other.is_conditional() && other.recognises(&header)
+            };
+            if set.name.is_none() && self.declared.near(&header, "").any(claims) {
+                continue;
+            }
             let index = if set.name.is_some() { &self.declared } else { &self.plain };
             for other in index.near(&header, path_start).filter(|other| *other != position) {
                 let rival = &self.rule_sets[other];

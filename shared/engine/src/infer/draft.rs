@@ -1,15 +1,15 @@
 //! Reads every dataset, and groups those with the same headers into tables.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     convert::Infallible,
     ops::ControlFlow,
     sync::Arc,
 };
 
-use trommel_formats::{Content, Dataset, Entry, Error, Look, visit};
+use trommel_formats::{Content, Dataset, Entry, Error, Look, Preamble, visit};
 use trommel_report::{Occurrences, Reason, Status, Tally, count};
-use trommel_rules::{ReadSettings, key};
+use trommel_rules::{Format, ReadSettings};
 
 use super::{
     profile::{Profile, Profiler},
@@ -32,11 +32,13 @@ pub(super) struct Surveyed {
     /// What a rule set must say to read it as it was read here.
     pub records: Option<String>,
     pub is_headerless: bool,
+    pub is_nested: bool,
     pub names: Vec<String>,
     is_semicolon: bool,
     under_header: Option<u64>,
     profiles: Vec<Profile>,
-    rejects: BTreeMap<Reason, Occurrences>,
+    /// Its rows, and the records that a load would reject whatever the types.
+    tally: Tally,
     /// The lines above the header that would be skipped.
     pub titles: Vec<u64>,
 }
@@ -84,6 +86,8 @@ fn survey_dataset(
         let Unruled { head, choice, header, layout, records, .. } = Unruled::open(dataset, read, records.as_ref())?;
         let mut profiles = vec![Profile::default(); layout.width];
         let mut tally = Tally::default();
+        let Preamble { titles, rejects, .. } = &layout.preamble;
+        rejects.iter().for_each(|(line, reason, text)| tally.add_rejected(*reason, *line, text));
         let add = |(block, rejects): (Vec<Profile>, Tally)| {
             tally.merge(&rejects, 0);
             profiles.iter_mut().zip(block).for_each(|(sum, block)| sum.merge(block));
@@ -97,7 +101,11 @@ fn survey_dataset(
             |column: &usize| choice.is_some() && *column >= header.named_width().max(1) && profiles[*column].is_empty();
         let width = layout.width - (0..layout.width).rev().take_while(is_padding).count();
         let surveyed = Surveyed {
-            titles: layout.preamble.titles.iter().map(|(line, _)| *line).collect(),
+            titles: titles.iter().map(|(line, _)| *line).collect(),
+            is_nested: matches!(
+                report.format,
+                Some(Format::Json | Format::Jsonl | Format::Xml | Format::Avro | Format::Parquet)
+            ),
             stem: [stem(&path), records.as_deref().map_or("", last_step)].join("_"),
             path: path.clone(),
             records,
@@ -106,7 +114,7 @@ fn survey_dataset(
             is_semicolon: report.delimiter.is_some_and(|delimiter| delimiter.starts_with(';')),
             under_header: (choice.is_some() && read.header.is_none()).then_some(layout.body.line),
             profiles,
-            rejects: tally.rejects,
+            tally,
         };
         error.map_or(Ok((!head.is_empty()).then_some(surveyed)), Err)
     };
@@ -164,27 +172,9 @@ impl Draft {
         let mut warnings: Vec<_> =
             self.unreadable.iter().map(|(path, error)| (Status::Held, format!("{path}: {error}"))).collect();
         for dataset in self.tables.iter().flat_map(|table| &table.datasets) {
-            if let [first, ..] = dataset.titles[..] {
-                let (path, lines) = (&dataset.path, count(dataset.titles.len() as u64, "line"));
-                warnings.push((
-                    Status::Ok,
-                    format!(
-                        "{path}: {lines} from line {first} would be skipped as a title; if that is wrong, set `header`"
-                    ),
-                ));
-            }
-            warnings.extend(dataset.rejects.iter().map(|(reason, Occurrences { count: records, first_line })| {
-                let status = if *reason == Reason::BadEncoding { Status::Held } else { Status::Warn };
-                let records = count(*records, "record");
-                (
-                    status,
-                    format!(
-                        "{}: {records} would be rejected, first at line {first_line}: {}",
-                        dataset.path,
-                        reason.advice()
-                    ),
-                )
-            }));
+            warnings.extend(
+                dataset.warnings().into_iter().map(|(status, what)| (status, format!("{}: {what}", dataset.path))),
+            );
         }
         warnings
     }
@@ -204,30 +194,38 @@ impl Draft {
             }
         }
     }
+}
 
-    /// For each table, whether its datasets could fail to find it by their headers alone.
-    pub(super) fn needs_rule_sets(&self) -> Vec<bool> {
-        let keys: Vec<HashSet<String>> =
-            self.tables.iter().map(|table| table.names().iter().map(|name| key(name)).collect()).collect();
-        // A table of one column is satisfied by a title, and by any header read as one cell.
-        let has_lone_column = keys.len() > 1 && keys.iter().any(|keys| keys.len() == 1);
-        // Each table is filed under its rarest key, which any table that has all of its keys has too.
-        let (mut popularity, mut filed) = (HashMap::<&String, usize>::new(), HashMap::<_, Vec<usize>>::new());
-        keys.iter().flatten().for_each(|key| *popularity.entry(key).or_default() += 1);
-        for (position, keys) in keys.iter().enumerate() {
-            filed.entry(keys.iter().min_by_key(|key| popularity[key])).or_default().push(position);
+impl Surveyed {
+    fn warnings(&self) -> Vec<(Status, String)> {
+        let mut warnings = Vec::new();
+        if let [first, ..] = self.titles[..] {
+            let lines = count(self.titles.len() as u64, "line");
+            let what = format!("{lines} from line {first} would be skipped as a title; if that is wrong, set `header`");
+            warnings.push((Status::Ok, what));
         }
-        let needs = |(position, table): (usize, &DraftTable)| {
-            has_lone_column
-                || keys[position].len() < table.names().len()
-                || table.datasets.iter().any(|dataset| dataset.records.is_some() || dataset.is_headerless)
-                || keys[position]
-                    .iter()
-                    .filter_map(|key| filed.get(&Some(key)))
-                    .flatten()
-                    .any(|other| *other != position && keys[*other].is_subset(&keys[position]))
-        };
-        self.tables.iter().enumerate().map(needs).collect()
+        if self.is_headerless {
+            warnings.push((Status::Ok, "its first row looks like the rest; if it is a header, set `header`".into()));
+        }
+        for (reason, Occurrences { count: records, first_line }) in &self.tally.rejects {
+            let holds = matches!(reason, Reason::BadEncoding | Reason::ReorderedHeader)
+                || self.tally.rejected() > self.tally.rows;
+            let what = format!(
+                "{} would be rejected, first at line {first_line}: {}",
+                count(*records, "record"),
+                reason.advice()
+            );
+            warnings.push((if holds { Status::Held } else { Status::Warn }, what));
+        }
+        for (name, profile) in self.names.iter().zip(&self.profiles).filter(|(_, profile)| profile.errors.count > 0) {
+            let (cells, line) = (count(profile.errors.count, "cell"), profile.errors.first_line);
+            let what = format!(
+                "column {name} has {cells} with an error, or a formula without its result, first at line {line}; \
+                 have a spreadsheet save the file, or take the column out"
+            );
+            warnings.push((Status::Warn, what));
+        }
+        warnings
     }
 }
 

@@ -1,6 +1,7 @@
 //! Writes rules from data. A column is typed only if every value fits beyond doubt, and nothing would be dropped.
 
 mod draft;
+mod placement;
 mod profile;
 mod verdict;
 mod yaml;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use trommel_formats::{Batch, Cell, Fate, Kind, Text};
-use trommel_report::{Fault, Sample, Tally};
+use trommel_report::{Fault, Occurrences, Sample, Tally};
 use trommel_rules::{Column, ColumnType, ReadSettings};
 
 use crate::{
@@ -38,6 +38,8 @@ pub struct Profile {
     /// For each class.
     pub(super) counts: [u64; 8],
     pub(super) firsts: [Option<Box<Sample>>; 8],
+    /// The cells that no type would keep.
+    pub(super) errors: Occurrences,
     pub(super) marks: Votes,
     pub(super) orders: Votes,
 }
@@ -49,7 +51,7 @@ impl Profile {
 
     /// Whether it has no value but nulls.
     pub(super) fn is_empty(&self) -> bool {
-        self.counts == [0; 8]
+        self.counts == [0; 8] && self.errors.count == 0
     }
 
     pub(super) fn merge(&mut self, later: Self) {
@@ -57,6 +59,8 @@ impl Profile {
             self.counts[class] += later.counts[class];
             self.firsts[class] = self.firsts[class].take().or(first);
         }
+        let first = if self.errors.count == 0 { later.errors } else { self.errors };
+        self.errors = Occurrences { count: self.errors.count + later.errors.count, ..first };
         self.marks.merge(&later.marks);
         self.orders.merge(&later.orders);
     }
@@ -87,7 +91,12 @@ impl Profiler {
             scratch: String::new(),
         };
         for (line, cell) in cells {
-            let Some(class) = judge.classify(text, cell) else { continue };
+            let Some(class) = judge.classify(text, cell) else {
+                if cell.kind() == Kind::Error {
+                    profile.errors.add(line);
+                }
+                continue;
+            };
             profile.counts[class as usize] += 1;
             profile.firsts[class as usize]
                 .get_or_insert_with(|| Box::new(Sample { line, value: start_of(text, cell) }));
@@ -109,6 +118,7 @@ impl Consumer for Profiler {
     }
 
     fn take((profiler, (profiles, tally)): &mut Self::Part<'_>, batch: &mut Batch) {
+        tally.rows += batch.rows.len() as u64;
         for aside in &batch.asides {
             if let Fate::Rejected(reason) = aside.fate {
                 tally.rejects.entry(reason).or_default().add(aside.row.line);

@@ -83,7 +83,7 @@ fn by_classes(column: usize, datasets: &[Evidence<'_>]) -> Verdict {
     });
     let note = first_misfit.filter(|_| misfits <= (filled / 10).max(1) && misfits < filled - misfits).map(
         |(Evidence { source, under_header, .. }, Sample { line, value })| {
-            let advice = match *under_header == Some(*line) {
+            let advice = match *under_header == Some(*line) && !value.starts_with(|c: char| c.is_ascii_digit()) {
                 true => "; if that line is the header, set `header`, or if it holds units, `skip_after_header`",
                 false => "",
             };

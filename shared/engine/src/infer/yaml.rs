@@ -5,7 +5,11 @@ use std::{collections::HashSet, fmt::Write};
 use serde_json::Value;
 use trommel_rules::{HeaderLine, ReadSettings, key};
 
-use super::Draft;
+use super::{
+    Draft,
+    draft::{DraftTable, Surveyed},
+    placement::{Placement, place},
+};
 
 /// Whether YAML would refuse the character, or take it for a line's end.
 fn needs_escape(c: char) -> bool {
@@ -56,46 +60,54 @@ impl Draft {
             }
         }
 
-        let needs = self.needs_rule_sets();
-        yaml += if needs.contains(&true) {
-            "rule_sets:  # for datasets that their headers alone would not place\n"
-        } else {
-            ""
-        };
-        for (table, _) in self.tables.iter().zip(needs).filter(|(_, needs)| *needs) {
-            let mut keys = HashSet::new();
-            let clashing: HashSet<String> =
-                table.names().iter().map(|name| key(name)).filter(|key| !keys.insert(key.clone())).collect();
-            let chosen = table
-                .names()
-                .iter()
-                .filter(|name| clashing.contains(&key(name)))
-                .map(|name| format!("{0}: {{from: {0}}}", scalar(name)));
-            let chosen = chosen.collect::<Vec<_>>().join(", ");
-            for (number, dataset) in (1..).zip(&table.datasets) {
-                let name = if number == 1 { table.name.clone() } else { format!("{}.{number}", table.name) };
-                let glob: String = dataset
-                    .path
-                    .chars()
-                    .flat_map(|c| r"*?[]{}\".contains(c).then_some('\\').into_iter().chain([c]))
-                    .collect();
-                _ = writeln!(
-                    yaml,
-                    "  {}:\n    table: {}\n    match: {{path: {}}}",
-                    scalar(&name),
-                    scalar(&table.name),
-                    scalar(&glob)
-                );
-                // Under `header: false` a title would be a row.
-                let header = (dataset.is_headerless && dataset.titles.is_empty()).then_some(HeaderLine::Absent);
-                flow(&ReadSettings { header, records: dataset.records.clone(), ..ReadSettings::default() })
-                    .into_iter()
-                    .for_each(|read| _ = writeln!(yaml, "    read: {read}"));
-                if !chosen.is_empty() {
-                    _ = writeln!(yaml, "    map: {{{chosen}}}");
-                }
-            }
+        let rule_sets: String =
+            self.tables.iter().zip(place(&self.tables)).map(|(table, placement)| rule_sets(table, placement)).collect();
+        if !rule_sets.is_empty() {
+            _ = write!(yaml, "rule_sets:  # for datasets that their headers alone would not place\n{rule_sets}");
         }
         yaml
     }
+}
+
+fn rule_sets(table: &DraftTable, placement: Placement<'_>) -> String {
+    let rule_set = |name: &str, keys: &[(&str, Option<String>)]| {
+        let lines = keys.iter().filter_map(|(key, value)| Some(format!("    {key}: {}\n", value.as_ref()?)));
+        format!("  {}:\n    table: {}\n{}", scalar(name), scalar(&table.name), lines.collect::<String>())
+    };
+    let read = |header, records: Option<&str>| {
+        flow(&ReadSettings { header, records: records.map(String::from), ..ReadSettings::default() })
+    };
+    match placement {
+        Placement::Plain => String::new(),
+        Placement::Records(records) => rule_set(&table.name, &[("read", read(None, Some(records)))]),
+        Placement::Headers => {
+            let names: Vec<String> = table.names().iter().map(|name| scalar(name)).collect();
+            rule_set(&table.name, &[("match", Some(format!("{{headers: [{}]}}", names.join(", "))))])
+        }
+        Placement::Paths => {
+            let map = clashing_map(table.names());
+            let pinned = |(number, dataset): (usize, &Surveyed)| {
+                let name = if number == 1 { table.name.clone() } else { format!("{}.{number}", table.name) };
+                let escaped = |c: char| r"*?[]{}\".contains(c).then_some('\\').into_iter().chain([c]);
+                let path = format!("{{path: {}}}", scalar(&dataset.path.chars().flat_map(escaped).collect::<String>()));
+                // Under `header: false` a title would be a row.
+                let header = (dataset.is_headerless && dataset.titles.is_empty()).then_some(HeaderLine::Absent);
+                rule_set(
+                    &name,
+                    &[("match", Some(path)), ("read", read(header, dataset.records.as_deref())), ("map", map.clone())],
+                )
+            };
+            (1..).zip(&table.datasets).map(pinned).collect()
+        }
+    }
+}
+
+/// Tells apart the names that differ only by their underscores.
+fn clashing_map(names: &[String]) -> Option<String> {
+    let mut keys = HashSet::new();
+    let clashing: HashSet<String> =
+        names.iter().map(|name| key(name)).filter(|key| !keys.insert(key.clone())).collect();
+    let chosen = names.iter().filter(|name| clashing.contains(&key(name)));
+    let chosen: Vec<String> = chosen.map(|name| format!("{0}: {{from: {0}}}", scalar(name))).collect();
+    (!chosen.is_empty()).then(|| format!("{{{}}}", chosen.join(", ")))
 }
