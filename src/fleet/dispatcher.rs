@@ -99,7 +99,8 @@ pub fn run(args: Args) -> Outcome {
 
 fn read_feeds(path: &Path, allowed: &[Location], state: &Location) -> Result<FeedsFile, Failure> {
     let unreadable = |error| Failure::Usage(format!("cannot read the feeds in {}: {error}", path.display()));
-    let helpers = Helpers { parse_size, read_rules: |path| read_rules(path).map_err(|error| error.to_string()) };
+    let helpers =
+        Helpers { parse_size, parse_seconds, read_rules: |path| read_rules(path).map_err(|error| error.to_string()) };
     FeedsFile::parse(path, &fs::read_to_string(path).map_err(unreadable)?, allowed, state, helpers)
         .map_err(Failure::Usage)
 }

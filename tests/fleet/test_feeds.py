@@ -68,7 +68,8 @@ def test_a_duplicate_is_held_and_new_bytes_under_an_old_name_load(fleet: Trial) 
     feed.put({"copy.csv": clean(1)})
     load = feed.settled(3)[-1]
     (dataset,) = fleet.report(load["out"])["datasets"]
-    assert dataset["status"] == "held" and "duplicate of a.csv" in dataset["problems"][0]["message"]
+    (problem,) = dataset["problems"]
+    assert (dataset["status"], problem["code"]) == ("held", "duplicate") and "duplicate of a.csv" in problem["message"]
     assert feed.ids() == [1, 2] and dispatcher.metric("trommel_held_datasets", "duplicate") == 1
     assert f"duplicate     {load['id']}: copy.csv, of a.csv" in fleet.call("feeds")[0]
     assert "--duplicates load" in fleet.call("retry", load["id"], status=2)[1]

@@ -18,7 +18,7 @@ use trommel_worker::Options;
 use super::{SUBMITTED, calendar::Calendar, deadline::Partner, trigger::Trigger, webhook::Webhook};
 use crate::intake::CHUNK_SIZE;
 
-const POLL_SECONDS: f64 = 30.0;
+const POLL: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct FeedsFile {
@@ -26,10 +26,11 @@ pub struct FeedsFile {
     pub(super) webhook: Option<Webhook>,
 }
 
-/// The file means by a size, and by a folder of rules, what the command line does.
+/// The file means by a size, by seconds and by a folder of rules, what the command line does.
 #[derive(Clone, Copy)]
 pub struct Helpers {
     pub parse_size: fn(&str) -> Result<u64, String>,
+    pub parse_seconds: fn(&str) -> Result<Duration, String>,
     pub read_rules: fn(&Path) -> Result<Vec<RulesFile>, String>,
 }
 
@@ -95,7 +96,7 @@ struct DeclaredFeed {
     repeats: Repeats,
     #[serde(default)]
     existing: Existing,
-    poll: Option<Located<f64>>,
+    poll: Option<Text>,
     #[serde(default)]
     expect: BTreeMap<String, DeclaredPartner>,
     webhook: Option<Located<DeclaredWebhook>>,
@@ -178,9 +179,7 @@ impl Context<'_> {
         };
         let size = |size| optional(size, |size: &String| (self.helpers.parse_size)(size));
         let (chunk_size, part_size) = (size(&feed.chunk_size)?.or(Some(CHUNK_SIZE)), size(&feed.part_size)?);
-        let in_range = |seconds: &f64| (0.1..=86_400.0).contains(seconds).then_some(*seconds);
-        let poll =
-            optional(&feed.poll, |seconds| in_range(seconds).ok_or("`poll` is seconds, from 0.1 to 86400".into()))?;
+        let poll = optional(&feed.poll, |seconds| (self.helpers.parse_seconds)(seconds))?;
         let globs = feed.expect.values().map(|partner| given(&partner.files, |files| glob(files)));
         Ok(Settings {
             watch: given(&feed.watch, |url| self.prefix(url))?,
@@ -195,7 +194,7 @@ impl Context<'_> {
             options: Options { format: feed.format, chunk_size, part_size, strict: feed.strict, ..Options::default() },
             repeats: feed.repeats,
             existing: feed.existing,
-            poll: Duration::from_secs_f64(poll.unwrap_or(POLL_SECONDS)),
+            poll: poll.unwrap_or(POLL),
             partners: feed
                 .expect
                 .iter()

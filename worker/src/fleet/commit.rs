@@ -63,7 +63,7 @@ fn held_duplicates(Order { load, duplicates, .. }: &Order) -> JobResult {
             "it is a duplicate of {original}, with the same size and ETag; `trommel retry --duplicates load` loads it \
              anyway, and `repeats: load` in its feed loads all such"
         );
-        Closed::held(DatasetReport::unread(&upload.source, "", Problem::new(Code::Unreadable, message)))
+        Closed::held(DatasetReport::unread(&upload.source, "", Problem::new(Code::Duplicate, message)))
     };
     let mut opened = Opened { uploads: load.uploads.len()..load.uploads.len(), ..Opened::default() };
     opened.found.datasets.extend(duplicates.iter().map(held));
