@@ -13,6 +13,7 @@ use trommel_worker::fleet::{Ending, Ledger, LoadId, Order, Outcome, crash_point}
 
 use super::{
     Feed,
+    batch::{Batch, MOST_UPLOADS},
     entry::{End, Entry, Event},
     history::Open,
     lock, reminders,
@@ -20,7 +21,6 @@ use super::{
     settings::{Existing, Settings},
     status::Sighting,
     survey::Survey,
-    trigger::{Batch, MOST_UPLOADS},
 };
 use crate::{Desk, LoadStatus, Refusal};
 

@@ -4,6 +4,7 @@
 //! entry, and only one can. What it knows of a feed is the [`History`](history::History) that those entries add up
 //! to, so all dispatchers know the same. Loads that were submitted have a journal too, with nothing to watch.
 
+mod batch;
 mod calendar;
 mod deadline;
 mod entry;

@@ -9,10 +9,10 @@ use trommel_worker::fleet::{LoadId, Order};
 
 use super::{
     Feed, SUBMITTED,
+    batch::MOST_UPLOADS,
     entry::{Arrival, Cause, Event},
     rulebook::InForce,
     settings::Settings,
-    trigger::MOST_UPLOADS,
 };
 use crate::{Desk, LoadStatus, Refusal, Stage};
 

@@ -8,11 +8,11 @@ use trommel_transport::Location;
 
 use super::{
     Drift, Feed, FeedLoad, Hold, Loss, PartnerStatus, SUBMITTED,
+    batch::Batch,
     history::{History, Totals},
     lock,
     settings::Settings,
     survey::Survey,
-    trigger::Batch,
 };
 use crate::{Desk, Stage};
 

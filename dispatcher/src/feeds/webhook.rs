@@ -3,23 +3,19 @@
 use std::{error::Error, io, iter, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::Utc;
 use hmac::{Hmac, KeyInit, Mac};
 use reqwest::{Url, blocking::Client, header::CONTENT_TYPE, redirect};
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::Sha256;
 use tracing::{info, warn};
 use trommel_report::Report;
 use trommel_worker::fleet::{Outcome, crash_point};
 
-use super::{Feed, FeedLoad, entry::Event, history::PATIENCE};
+use super::{Feed, FeedLoad, entry::Event};
 use crate::Stage;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// After this, a call whose end was never written is taken to have failed.
-const LONGEST_CALL: TimeDelta = TimeDelta::seconds(15);
-const LONGEST_PAUSE: i64 = 600;
 /// So that a long outbox does not keep its feed from loading.
 const MOST_CALLS: usize = 50;
 
@@ -29,32 +25,6 @@ pub struct Webhook {
     url: Url,
     key: Hmac<Sha256>,
     client: Client,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Announcement {
-    load: FeedLoad,
-    pub since: DateTime<Utc>,
-    calls: u32,
-    due: DateTime<Utc>,
-}
-
-impl Announcement {
-    pub fn new(load: FeedLoad, at: DateTime<Utc>) -> Self {
-        Self { load, since: at, calls: 0, due: DateTime::UNIX_EPOCH }
-    }
-
-    pub fn begin_call(&mut self, at: DateTime<Utc>) {
-        (self.calls, self.due) = (self.calls + 1, at + LONGEST_CALL);
-    }
-
-    pub fn end_call(&mut self, at: DateTime<Utc>) {
-        self.due = at + TimeDelta::seconds(2_i64.saturating_pow(self.calls).min(LONGEST_PAUSE));
-    }
-
-    pub fn is_wanted(&self, now: DateTime<Utc>) -> bool {
-        now - self.since < PATIENCE
-    }
 }
 
 impl Webhook {

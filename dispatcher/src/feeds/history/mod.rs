@@ -1,6 +1,7 @@
 //! What a journal's entries add up to. It is a pure function of them, and every part of it is bounded: by the rules,
 //! by what is under the watched prefix, or by time.
 
+mod announcement;
 mod concerns;
 mod drift;
 #[cfg(test)]
@@ -16,25 +17,22 @@ use trommel_report::Status;
 use trommel_rules::RulesFile;
 use trommel_worker::fleet::{Counts, LoadId, Outcome};
 
-use self::{concerns::Concerns, drift::Headers, uploads::Uploads};
+use self::{announcement::Announcement, concerns::Concerns, drift::Headers, uploads::Uploads};
 pub use self::{
     concerns::{Hold, Loss},
     drift::Drift,
     totals::Totals,
 };
-use super::{
-    entry::{Cause, End, Entry, Event, Start},
-    webhook::Announcement,
-};
+use super::entry::{Cause, End, Entry, Event, Start};
 use crate::{LoadStatus, Progress, Stage};
 
 const RECENT_LOADS: usize = 50;
 /// Enough to outlast the reminders that slower dispatchers write of loads already recorded.
 const RECORDED_LOADS: usize = 2000;
 /// How long a loss or a drift is reported.
-pub const NEWS: TimeDelta = TimeDelta::days(1);
+const NEWS: TimeDelta = TimeDelta::days(1);
 /// How long what no one attends to is reported, or announced.
-pub const PATIENCE: TimeDelta = TimeDelta::days(30);
+const PATIENCE: TimeDelta = TimeDelta::days(30);
 /// How long what is gone is remembered.
 const MEMORY: TimeDelta = TimeDelta::days(90);
 
