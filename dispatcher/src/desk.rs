@@ -95,6 +95,10 @@ impl Desk {
     /// A URL that loads may use.
     pub(crate) fn permit(&self, url: &str) -> Result<Location, Refusal> {
         let location = Location::s3(url).map_err(Refusal::Invalid)?;
+        self.allow(&location).map(|()| location)
+    }
+
+    pub(crate) fn allow(&self, location: &Location) -> Result<(), Refusal> {
         if !self.allowed.iter().any(|prefix| location.below(prefix).is_some()) {
             return Err(Refusal::Forbidden(format!(
                 "{location} is not under any of the dispatcher's `--allow` prefixes"
@@ -103,6 +107,6 @@ impl Desk {
         if location.below(&self.ledger.root).is_some() {
             return Err(Refusal::Forbidden(format!("{location} is in the fleet's own state")));
         }
-        Ok(location)
+        Ok(())
     }
 }

@@ -156,6 +156,15 @@ impl Desk {
         Ok(LoadStatus::running(&standing, Progress::default()))
     }
 
+    /// A load is found by its claim, which is removed if its order is slow to follow.
+    pub(crate) fn reclaim(&self, Order { id, out, .. }: &Order) -> io::Result<()> {
+        if self.ledger.claims()?.iter().all(|(claimed, _)| claimed != id) && !self.ledger.has::<Ending>(id)? {
+            self.ledger.store.create(&self.ledger.new_claim(id), &encode(&Claim { out: out.clone() }))?;
+            self.notify(id);
+        }
+        Ok(())
+    }
+
     fn check_vacancy(&self, id: &LoadId, out: &Location) -> Result<(), Refusal> {
         let ledger = &self.ledger;
         let is_rival = |(other, claim): &(LoadId, Location)| {

@@ -36,9 +36,10 @@ impl Janitor {
     /// Sweeps the loads that other dispatchers closed, and those whose second sweep is due, and counts the dead
     /// letters. It goes on past errors, and returns the first.
     pub fn patrol(&mut self, now: DateTime<Utc>) -> io::Result<()> {
+        let letters = self.ledger.dead_letters().count_since((now - LATELY).into());
+        let mut outcome = letters.map(|count| METRICS.dead_letters.set(count as i64));
         let lately = self.ledger.lately_ended()?;
         let swept = std::mem::take(&mut self.swept);
-        let mut outcome = Ok(());
         for (id, ended) in lately {
             if now - ended > LATELY {
                 let note = self.ledger.note_of_ending(&id, ended);
@@ -50,7 +51,6 @@ impl Janitor {
                 outcome = outcome.and(self.sweep(&id));
             }
         }
-        let letters = self.ledger.dead_letters().count_since((now - LATELY).into());
-        outcome.and(letters.map(|count| METRICS.dead_letters.set(count as i64)))
+        outcome
     }
 }

@@ -71,12 +71,16 @@ impl Desk {
             format!("{first}-retry{}", id.generation())
         });
         let out = self.permit_output(&out)?;
-        uploads.iter().try_for_each(|upload| self.permit(&upload.object.location.to_string()).map(drop))?;
+        uploads.iter().try_for_each(|upload| self.allow(&upload.object.location))?;
+        let all = uploads.len();
+        if let Some(feed) = &feed {
+            self.drop_reloaded(feed, earlier, load.started, &mut uploads)?;
+        }
         let pinned = for_each_request(&*self.ledger.store, &uploads, |upload| self.pin_again(upload, feed.is_some()))?;
         let uploads: Vec<Upload> = pinned.into_iter().flatten().collect();
         if uploads.is_empty() {
             return Err(Refusal::Conflict(format!(
-                "{earlier} has nothing to retry: a feed itself loads an upload that is replaced, and a duplicate needs \
+                "{earlier} has nothing to retry: a feed itself loads an upload that is replaced, one that was reloaded is done with, and a duplicate needs \
                  `--duplicates load`; `trommel dismiss {earlier}` ends its alerts"
             )));
         }
@@ -85,7 +89,13 @@ impl Desk {
             (given, _) => given,
         };
         let rules = rules.unwrap_or(load.rules);
-        let load = Load { id: id.to_string(), started: Utc::now(), rules, uploads, ..load };
+        let mut load = Load { id: id.to_string(), started: Utc::now(), rules, uploads, ..load };
+        // What a later load took may be all that some rule set had.
+        if load.uploads.len() < all
+            && let Ok(program) = load.compile()
+        {
+            load.options.satisfied.extend(program.rules.required().cloned());
+        }
         self.accept(Order { id, request, out, load, feed, duplicates })
     }
 

@@ -67,6 +67,8 @@ groups:
       - alert: TrommelBacklogGrowing
         expr: |
           max by (namespace, job) (trommel_jobs_left) > 10 + max by (namespace, job) (trommel_jobs_left offset 10m)
+            or
+          max by (namespace, job) (trommel_feed_due_uploads) > 10 + max by (namespace, job) (trommel_feed_due_uploads offset 10m)
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -144,6 +144,20 @@ tests:
               summary: "The backlog has grown for half an hour, to 200 jobs"
               runbook: docs/operations.md#trommelbackloggrowing
 
+  - name: Uploads that find no room are a backlog too
+    interval: 1m
+    input_series:
+      - {series: 'trommel_jobs_left{job="full"}', values: 32x70}
+      - {series: 'trommel_feed_due_uploads{job="full", feed="orders"}', values: 0x9 0+5x60}
+    alert_rule_test:
+      - eval_time: 50m
+        alertname: TrommelBacklogGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, job: full}
+            exp_annotations:
+              summary: "The backlog has grown for half an hour, to 200 jobs"
+              runbook: docs/operations.md#trommelbackloggrowing
+
   - name: No workers is well while there are no jobs
     interval: 1m
     input_series:

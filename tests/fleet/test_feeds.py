@@ -99,6 +99,29 @@ def test_a_marker_loads_what_was_written_before_it(fleet: Trial) -> None:
     assert feed.datasets(feed.settled(2)[1]) == {"mon/late.csv": "ok"} and feed.status()["waiting"] == 1
 
 
+def test_a_held_upload_is_mended_without_the_others_that_are_required(fleet: Trial) -> None:
+    sets = ", ".join(f"{name}: {{table: orders, match: {{path: '{name}*'}}, required: true}}" for name in "ab")
+    (fleet.folder / "rules.yaml").write_text(f"{RULES}\nrule_sets: {{{sets}}}\n")
+    feed = Feed(fleet, marker="_SUCCESS")
+    fleet.start()
+    feed.put({"a.csv": clean(1), "b.csv": clean(2, "other"), "_SUCCESS": b""})
+    assert feed.settled(1)[0]["status"] == "held"
+    feed.put({"b.csv": clean(2), "_SUCCESS": b""})
+    assert feed.settled(2)[1]["status"] == "ok" and feed.ids() == [1, 2]
+
+
+def test_what_was_reloaded_is_not_retried(fleet: Trial) -> None:
+    feed = Feed(fleet)
+    fleet.start()
+    feed.put({"a.csv": clean(1, "id,day,remark")})
+    (held,) = feed.settled(1)
+    (fleet.folder / "rules.yaml").write_text(RULES.replace("name: note", "name: remark"))
+    today = datetime.now(UTC).date()
+    fleet.call("reload", feed.name, "--from", str(today - timedelta(days=1)), "--to", str(today), "--wait")
+    feed.settled(2)
+    assert "nothing to retry" in fleet.call("retry", held["id"], status=2)[1] and feed.ids() == [1]
+
+
 def test_a_schedule_loads_all_that_is_new_once_even_if_its_time_was_missed(fleet: Trial) -> None:
     zone = ZoneInfo("Asia/Kathmandu")
     feed = Feed(fleet, schedule=daily(datetime.now(zone) + timedelta(hours=6)), timezone=zone.key)

@@ -24,6 +24,7 @@ pub struct Batch {
     /// When the listing that found them began, and the journal's length then.
     listed: (DateTime<Utc>, u64),
     is_last: bool,
+    is_split: bool,
 }
 
 impl Trigger {
@@ -46,11 +47,11 @@ impl Trigger {
         };
         let (mut batches, listed) = (VecDeque::new(), (survey.began, survey.length));
         for group in groups {
-            let (mut rest, mut is_last) = (group.into_iter(), false);
+            let (is_split, mut rest, mut is_last) = (group.len() > MOST_UPLOADS, group.into_iter(), false);
             while !is_last {
                 let arrivals = rest.by_ref().take(MOST_UPLOADS).collect();
                 is_last = rest.len() == 0;
-                batches.push_back(Batch { arrivals, listed, is_last });
+                batches.push_back(Batch { arrivals, listed, is_last, is_split });
             }
         }
         batches
@@ -98,18 +99,28 @@ impl Batch {
             arrival.original = history.uploads.original_of(arrival).or(twin).map(String::from);
         }
         let cause = if serves_schedule { Cause::Schedule(listed) } else { Cause::Arrival };
-        Some(settings.start(name, number, rules, arrivals, cause))
+        let mends = |it: &Arrival| history.concerns.holds(listed).any(|hold| hold.datasets.contains_key(&it.source));
+        let is_whole = !self.is_split && !arrivals.iter().all(mends);
+        Some(settings.start(name, number, rules, arrivals, cause, is_whole))
     }
 }
 
 impl Settings {
-    pub fn start(&self, name: &str, number: u64, rules: &InForce, mut arrivals: Vec<Arrival>, cause: Cause) -> Event {
+    /// Only a whole delivery can have an upload for every rule set that is required.
+    pub fn start(
+        &self,
+        name: &str,
+        number: u64,
+        rules: &InForce,
+        mut arrivals: Vec<Arrival>,
+        cause: Cause,
+        is_whole: bool,
+    ) -> Event {
         let kind = if cause == Cause::Reload { "-reload" } else { "" };
         let id = format!("{name}-{}-{number}{kind}", Utc::now().format("%Y%m%d-%H%M%S"));
         let (out, id) = (self.out.join(&id), id.parse::<LoadId>().expect("a feed's name is plain"));
-        // A load of one upload cannot have one for every rule set.
-        let lone = rules.rules.rule_sets.iter().filter(|set| set.required && matches!(self.trigger, Trigger::Each));
-        let options = Options { satisfied: lone.filter_map(|set| set.name.clone()).collect(), ..self.options.clone() };
+        let waived = rules.rules.required().cloned().filter(|_| !is_whole || matches!(self.trigger, Trigger::Each));
+        let options = Options { satisfied: waived.collect(), ..self.options.clone() };
         let (watch, rules) = (self.watch.clone(), rules.files.clone());
         arrivals.sort_by(|a, b| a.source.cmp(&b.source));
         Event::Started(Box::new(Start { id, watch, out, rules, options, arrivals, cause }))

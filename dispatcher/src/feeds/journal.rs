@@ -58,6 +58,15 @@ impl Journal {
 
     /// Reads what others have written. If they have written nothing, that takes one list request.
     pub fn catch_up(&mut self) -> io::Result<()> {
+        self.read_on().or_else(|error| {
+            // Another may have written a snapshot, and removed the entries that were being read.
+            let length = self.length;
+            self.restore()?;
+            if self.length > length { self.read_on() } else { Err(error) }
+        })
+    }
+
+    fn read_on(&mut self) -> io::Result<()> {
         if self.length == 0 {
             self.restore()?;
         }

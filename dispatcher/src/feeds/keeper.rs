@@ -153,8 +153,9 @@ impl Keeper {
         for (id, Open { entry, .. }) in open {
             if self.ordered.contains(&id) {
                 continue;
-            } else if self.desk.ledger.has::<Order>(&id)? {
+            } else if let Some(order) = self.desk.ledger.read::<Order>(&id)? {
                 self.feed.record(&self.desk.ledger, &id)?;
+                self.desk.reclaim(&order)?;
             } else {
                 self.desk.order_entry(&self.feed, settings, entry).map_err(io::Error::other)?;
             }

@@ -56,6 +56,8 @@ impl Page<'_> {
 
     fn listing(&mut self, sighting: &Sighting, has_schedule: bool) {
         self.add("trommel_feed_waiting_uploads", "New uploads that no load has taken.", &[], sighting.waiting as f64);
+        let due = sighting.waiting - sighting.not_due;
+        self.add("trommel_feed_due_uploads", "Those of them that wait only for room.", &[], due as f64);
         let waited = seconds_since(sighting.oldest().filter(|_| !has_schedule));
         self.add(
             "trommel_feed_oldest_waiting_seconds",

@@ -1,11 +1,14 @@
 //! What an operator can ask of a feed.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use trommel_rules::RulesFile;
-use trommel_worker::fleet::{LoadId, Order};
+use trommel_worker::{
+    Upload,
+    fleet::{LoadId, Order},
+};
 
 use super::{
     Feed, SUBMITTED,
@@ -38,11 +41,17 @@ impl Desk {
         feed.journal().append(|history, number| {
             let arrivals: Vec<Arrival> = history.uploads.distinct().filter(is_wanted).collect();
             (count, entry) = (arrivals.len(), (1..=MOST_UPLOADS).contains(&arrivals.len()).then_some(number));
-            entry.map(|number| settings.start(name, number, &rules, arrivals, Cause::Reload))
+            entry.map(|number| settings.start(name, number, &rules, arrivals, Cause::Reload, true))
         })?;
         let period = format!("from {from} to {to} ({})", settings.zone);
         let status = match entry {
-            Some(number) => self.order_entry(feed, settings, number),
+            // The entry is the load. If its order cannot be written now, a keeper will write it.
+            Some(number) => self.order_entry(feed, settings, number).or_else(|refusal| {
+                let journal = feed.journal();
+                let (id, _) = journal.history().open.iter().find(|(_, open)| open.entry == number).unzip();
+                let shown = journal.history().recent.iter().find(|load| Some(&load.status.id) == id);
+                shown.map(|load| load.status.clone()).ok_or(refusal)
+            }),
             None if count == 0 => Err(Refusal::Invalid(format!("{name} has taken no upload that came {period}"))),
             None => Err(Refusal::Invalid(format!("{count} uploads came {period}, and the limit is {MOST_UPLOADS}"))),
         };
@@ -65,6 +74,21 @@ impl Desk {
             feed.publish();
         }
         Ok(status)
+    }
+
+    /// Leaves out of a retry of `load` the uploads that a reload has taken since it started.
+    pub(crate) fn drop_reloaded(
+        &self,
+        feed: &str,
+        load: &LoadId,
+        started: DateTime<Utc>,
+        uploads: &mut Vec<Upload>,
+    ) -> io::Result<()> {
+        let Some(feed) = self.feeds.0.get(feed) else { return Ok(()) };
+        let mut journal = feed.journal();
+        journal.catch_up()?;
+        uploads.retain(|upload| !journal.history().has_reloaded(&upload.source, load, started));
+        Ok(())
     }
 
     /// Nothing if there is no such feed any more.

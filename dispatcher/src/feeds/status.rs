@@ -78,6 +78,8 @@ pub struct Sighting {
     pub at: DateTime<Utc>,
     pub partners: Vec<PartnerStatus>,
     pub waiting: usize,
+    /// Those of them that lack a marker or wait for the schedule.
+    pub not_due: usize,
     /// Of the uploads that are due, and of those that lack a marker or wait for the schedule, the earliest.
     oldest: [Option<DateTime<Utc>>; 2],
 }
@@ -89,6 +91,7 @@ impl Sighting {
         Self {
             at: survey.began,
             partners: partners.map(|(partner, last_file)| partner.status(*last_file, began, survey.began)).collect(),
+            not_due: survey.new.len(),
             waiting: survey.new.len() + due.iter().map(|batch| batch.arrivals.len()).sum::<usize>(),
             oldest: [earliest(due.front()), survey.new.first().map(|arrival| arrival.written)],
         }

@@ -116,6 +116,11 @@ impl Rules {
         Ok(Self { tables, rule_sets, read, digest, ignore, declared, plain })
     }
 
+    /// The names of the rule sets that each load must give a dataset.
+    pub fn required(&self) -> impl Iterator<Item = &String> {
+        self.rule_sets.iter().filter(|set| set.required).filter_map(|set| set.name.as_ref())
+    }
+
     pub fn ignores(&self, path: &str) -> bool {
         self.ignore.is_match(path)
     }

@@ -1,13 +1,13 @@
 //! What loads left that someone should look at.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use trommel_worker::fleet::{LoadId, Outcome};
 
 use super::{NEWS, PATIENCE, Uploads};
-use crate::feeds::entry::{Arrival, End};
+use crate::feeds::entry::End;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Concerns {
@@ -100,10 +100,14 @@ impl Concerns {
         }
     }
 
-    /// `arrivals` are in order of name.
-    pub(super) fn supersede(&mut self, arrivals: &[Arrival]) {
-        let is_among = |source: &str| arrivals.binary_search_by(|arrival| arrival.source.as_str().cmp(source)).is_ok();
-        self.holds.retain(|_, (hold, _)| hold.narrow(is_among));
+    pub(super) fn supersede(&mut self, is_superseded: impl Fn(&str) -> bool) {
+        self.holds.retain(|_, (hold, _)| hold.narrow(&is_superseded));
+    }
+
+    /// Ends the holds of loads that loaded nothing, unless they are of these entries.
+    pub(super) fn release(&mut self, waiting: &HashSet<u64>) {
+        let is_left = |entry: &Option<u64>| entry.is_none_or(|entry| waiting.contains(&entry));
+        self.holds.retain(|_, (hold, entry)| !hold.has_failed && !hold.is_void || is_left(entry));
     }
 
     pub(super) fn dismiss(&mut self, load: &LoadId) {

@@ -45,6 +45,8 @@ pub struct History {
     pub uploads: Uploads,
     /// The feed's own loads that have not ended.
     pub open: BTreeMap<LoadId, Open>,
+    /// The names, in order, that each reload takes, until it is done or cancelled.
+    reloading: BTreeMap<LoadId, Vec<String>>,
     /// Each with when it was submitted, since an id can be used again once its records are removed.
     recorded: VecDeque<(LoadId, DateTime<Utc>)>,
     /// The newest first.
@@ -88,6 +90,7 @@ impl History {
             Event::Dismissed(load) => {
                 self.concerns.dismiss(&load);
                 self.headers.dismiss(&load);
+                self.reloading.remove(&load.first());
             }
             Event::Missing(sources) => self.uploads.note_missing(sources, at),
         }
@@ -98,9 +101,22 @@ impl History {
         self.recorded.iter().any(|(recorded, submitted)| recorded == id && *submitted >= since)
     }
 
+    /// Whether a reload other than `load` has this upload, or has loaded it since that started.
+    pub fn has_reloaded(&self, source: &str, load: &LoadId, started: DateTime<Utc>) -> bool {
+        let has = |(id, sources): (&LoadId, &Vec<String>)| {
+            *id != load.first() && self.open.contains_key(id) && is_among(sources, source)
+        };
+        self.reloading.iter().any(has) || self.uploads.get(source).is_some_and(|taken| taken.reloaded > Some(started))
+    }
+
     fn start(&mut self, Start { id, out, arrivals, cause, .. }: Start, number: u64, at: DateTime<Utc>) {
         self.open.insert(id.clone(), Open { entry: number, uploads: arrivals.len() });
-        self.concerns.supersede(&arrivals);
+        let sources: Vec<String> = arrivals.iter().map(|arrival| arrival.source.clone()).collect();
+        if cause == Cause::Reload {
+            self.reloading.insert(id.clone(), sources);
+        } else {
+            self.concerns.supersede(|source| is_among(&sources, source));
+        }
         let stage = Stage::Running(Progress::default());
         let status = LoadStatus { id, out, uploads: arrivals.len(), submitted: at, ended: None, stage };
         self.show(FeedLoad { status, counts: Counts::default(), drifted: Vec::new() });
@@ -114,6 +130,7 @@ impl History {
 
     fn end(&mut self, end: End, at: DateTime<Utc>) {
         let entry = self.open.remove(&end.id).map(|open| open.entry);
+        self.end_reload(&end);
         // Its retry may have been recorded first, and has the last word.
         if !self.has_recorded(&end.id.retry(), end.ending.submitted) {
             self.concerns.note_holds(&end, entry, &self.uploads);
@@ -135,10 +152,26 @@ impl History {
         self.show(load);
     }
 
+    /// A reload answers for its uploads only once it has loaded. Until it is cancelled, a retry may yet do that.
+    fn end_reload(&mut self, End { id, ending, summary, .. }: &End) {
+        let has_loaded = matches!(ending.outcome, Outcome::Done { .. }) && !summary.is_void;
+        if (has_loaded || ending.outcome == Outcome::Cancelled)
+            && let Some(sources) = self.reloading.remove(&id.first()).filter(|_| has_loaded)
+        {
+            sources.iter().for_each(|source| self.uploads.note_reloaded(source, ending.submitted));
+            self.concerns.supersede(|source| is_among(&sources, source));
+            self.concerns.release(&self.uploads.entries_not_reloaded());
+        }
+    }
+
     fn show(&mut self, load: FeedLoad) {
         self.recent.retain(|shown| shown.status.id != load.status.id);
         let place = self.recent.partition_point(|shown| shown.status.submitted > load.status.submitted);
         self.recent.insert(place, load);
         self.recent.truncate(RECENT_LOADS);
     }
+}
+
+fn is_among(sorted: &[String], source: &str) -> bool {
+    sorted.binary_search_by(|other| other.as_str().cmp(source)).is_ok()
 }

@@ -138,3 +138,21 @@ fn a_reload_of_an_old_header_is_no_drift() {
     story.take("3", "c").end("3", header("c", "A,B,C")).start("4", "a", Cause::Reload).end("4", header("a", "A"));
     assert_eq!(story.take("5", "d").end("5", header("d", "A,B,C")).drifted(), ["3", "2"]);
 }
+
+#[test]
+fn a_reload_answers_for_its_uploads_only_once_it_has_loaded() {
+    let mut story = Story::default();
+    story.take("1", "a").end("1", held("a")).take("2", "b");
+    story.end_as("2", Outcome::Failed { error: String::new() }, Summary::default());
+    let (failed, started) = ("2".parse().unwrap(), story.now);
+    story.wait(1).start("3", "a", Cause::Reload).end_as("3", Outcome::Cancelled, Summary::default());
+    assert_eq!(story.holds(), ["1", "2"]);
+    assert!(!story.history.has_reloaded("b", &failed, started));
+
+    story.start("4", "b", Cause::Reload);
+    assert!(story.history.has_reloaded("b", &failed, started));
+    story.end("4", Summary::default());
+    assert_eq!(story.holds(), ["1"]);
+    assert!(story.history.has_reloaded("b", &failed, started));
+    assert!(!story.history.has_reloaded("b", &"4".parse().unwrap(), story.now));
+}

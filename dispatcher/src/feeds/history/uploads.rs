@@ -30,6 +30,9 @@ pub struct Taken {
     pub is_duplicate: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     gone: Option<DateTime<Utc>>,
+    /// When the last reload that loaded it started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reloaded: Option<DateTime<Utc>>,
 }
 
 impl Uploads {
@@ -71,11 +74,31 @@ impl Uploads {
         if let Some(content) = content {
             self.originals.entry(content).or_insert_with(|| source.as_str().into());
         }
-        let taken =
-            Taken { size, version: version.into(), written, entry, is_duplicate: original.is_some(), gone: None };
+        let taken = Taken {
+            size,
+            version: version.into(),
+            written,
+            entry,
+            is_duplicate: original.is_some(),
+            gone: None,
+            reloaded: None,
+        };
         if let Some(earlier) = self.latest.insert(source.clone(), taken) {
             self.replaced.push((source, Taken { gone: earlier.gone.or(Some(at)), ..earlier }));
         }
+    }
+
+    pub(super) fn note_reloaded(&mut self, source: &str, at: DateTime<Utc>) {
+        self.latest.get_mut(source).into_iter().for_each(|taken| taken.reloaded = Some(at));
+    }
+
+    /// The entries that took an upload which no later one has.
+    pub(super) fn entries_not_reloaded(&self) -> HashSet<u64> {
+        self.latest
+            .values()
+            .filter(|taken| taken.reloaded.is_none() && !taken.is_duplicate)
+            .map(|taken| taken.entry)
+            .collect()
     }
 
     /// The names that are not `present`, unless saying so would change nothing.

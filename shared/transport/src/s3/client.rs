@@ -82,6 +82,10 @@ pub fn failure<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E>) ->
         (_, Some("NoSuchUpload")) => io::ErrorKind::Other,
         (Some(404), _) => io::ErrorKind::NotFound,
         (Some(403), None | Some("AccessDenied" | "InvalidObjectState")) => io::ErrorKind::PermissionDenied,
+        // The object needs a key that is not to be had, or the bucket wants of a write what is never sent.
+        (_, Some("InvalidRequest" | "PermanentRedirect" | "KMS.DisabledException" | "KMS.NotFoundException")) => {
+            io::ErrorKind::PermissionDenied
+        }
         (_, Some("KeyTooLongError" | "InvalidBucketName" | "XMinioInvalidObjectName")) => {
             io::ErrorKind::InvalidFilename
         }
