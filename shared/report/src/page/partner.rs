@@ -100,14 +100,12 @@ impl<'a> Partner<'a> {
             },
             SeveralMatches => "nothing says which of several layouts it has".into(),
             HeldTogether => "The parts of a file load together".into(),
-            Duplicate | Unreadable if *code == Duplicate || message.starts_with("it is a duplicate of ") => {
-                return Problem::new(Duplicate, "it is the same as a file that came earlier");
-            }
+            Duplicate => "it is the same as a file that came earlier".into(),
             Missing => "a file that is required did not come".into(),
             Assumed | RescuedQuotes | InvalidCells | RejectedRecords | CutCells | BeyondHeader | PossibleRename
             | RepeatedHeading | SuspectQuote | ColumnLost | TooManyRejected | Ambiguous | BadEncoding
             | ReorderedHeader | Empty | Unreadable | Corrupt | Encrypted | Trailer | TooFewRows | OverLimit
-            | Strict | Duplicate => message.clone(),
+            | Strict => message.clone(),
         };
         Problem::new(*code, message)
     }
