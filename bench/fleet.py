@@ -1,8 +1,8 @@
 """Measures the fleet on one MinIO and one RabbitMQ, which it starts from PATH.
 
-    python fleet.py DIR --product PATH [--runs 5] [speed|shares|scale|latency|feeds ...]
+    python fleet.py DIR --product PATH [--runs 5] [speed|shapes|shares|scale|latency|feeds ...]
 
-DIR holds the `orders` workload, as workloads.py writes it. Linux only: CPU time and memory are read from /proc.
+DIR holds the `orders` workload and the `shapes`, as workloads.py writes them. Linux only: CPU time and memory are read from /proc.
 """
 
 import argparse
@@ -16,14 +16,14 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-from workloads import COUNTRIES, ORDERS
+from workloads import COUNTRIES, ORDERS, SHAPES
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "fleet"))
 from processes import Fleet, finish
@@ -35,14 +35,14 @@ INPUTS = f"s3://{BUCKET}/inputs"
 @dataclass
 class Bench:
     product: str
-    orders: Path
+    workload: Path
     minio: Minio
     rabbit: Rabbit
     runs: int
 
     @property
     def upload(self) -> Path:
-        return next((self.orders / "in").iterdir())
+        return next((self.workload / "in").iterdir())
 
     @contextmanager
     def fleet(self, *threads: int) -> Iterator[Fleet]:
@@ -57,7 +57,7 @@ class Bench:
 
     def load(self, fleet: Fleet, source: str, *flags: str) -> tuple[float, str]:
         """The seconds from starting `submit --wait` to its exit, and the output's prefix. It waits for the sweep."""
-        out, rules = f"{fleet.root}/out-{len(fleet.clients)}", str(self.orders / "rules.yaml")
+        out, rules = f"{fleet.root}/out-{len(fleet.clients)}", str(self.workload / "rules.yaml")
         start = time.perf_counter()
         finish(fleet.begin("submit", source, "--rules", rules, "--out", out, "--wait", *flags), seconds=3600)
         seconds = time.perf_counter() - start
@@ -101,7 +101,7 @@ def run_polars(minio: Minio, target: str) -> None:
 
 def speed(bench: Bench) -> None:
     """Runs alternate, and medians count. Polars is timed inside this process, with no start-up."""
-    expected = pl.read_parquet(bench.orders / "expected.parquet")
+    expected = pl.read_parquet(bench.workload / "expected.parquet")
     store = bench.minio.process.pid
     for suffix in ["csv", "parquet"]:
         with bench.fleet(2) as one, bench.fleet(1, 1) as two:
@@ -129,6 +129,26 @@ def speed(bench: Bench) -> None:
                 print(f"to {suffix:8}{name:27}{wall:.2f} s ({spread}), {own:.2f} CPU s, MinIO {minio:.2f} CPU s")
             peaks = (f"{worker.peak_mebibytes():.0f}" for worker in one.servers[1:] + two.servers[1:])
             print(f"to {suffix:8}the workers' peaks: {', '.join(peaks)} MiB")
+
+
+def shapes(bench: Bench) -> None:
+    """Each shape once to each format, by one worker of two threads. The Parquet table's values are checked."""
+    with bench.fleet(2) as fleet:
+        for name in SHAPES:
+            shape, line = replace(bench, workload=bench.workload.parent / name), f"{name:13}"
+            source = f"{INPUTS}/{shape.upload.name}"
+            bench.minio.put(source, shape.upload.read_bytes())
+            for suffix in ["csv", "parquet", "jsonl"]:
+                cpu = fleet_cpu_seconds(fleet)
+                seconds, out = shape.load(fleet, source, "--format", suffix)
+                line += f"  {suffix} {seconds:.2f} s, CPU {fleet_cpu_seconds(fleet) - cpu:.2f} s"
+                if suffix == "parquet":
+                    written = pl.read_parquet(bench.minio.get(f"{out}/data.parquet"))
+                    assert written.equals(pl.read_parquet(shape.workload / "expected.parquet")), (
+                        f"{name} has wrong values"
+                    )
+                bench.discard(out)
+            print(line, flush=True)
 
 
 def shares(bench: Bench) -> None:
@@ -214,7 +234,7 @@ def feeds(bench: Bench) -> None:
             with bench.fleet(2) as fleet:
                 feed = {
                     "watch": watch,
-                    "rules": str(bench.orders / "rules.yaml"),
+                    "rules": str(bench.workload / "rules.yaml"),
                     "out": f"{fleet.root}/out",
                     "poll": poll,
                 }
@@ -233,7 +253,9 @@ def feeds(bench: Bench) -> None:
                 )
 
 
-MEASURES: dict[str, Callable[[Bench], None]] = {it.__name__: it for it in [speed, shares, scale, latency, feeds]}
+MEASURES: dict[str, Callable[[Bench], None]] = {
+    it.__name__: it for it in [speed, shapes, shares, scale, latency, feeds]
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -64,6 +64,9 @@ fn print_datasets(report: &Report) {
         for (number, noun) in [(dataset.rejected, "rejected record"), (dataset.invalid_cells(), "invalid cell")] {
             outcome += &if number > 0 { format!(", {}", count(number, noun)) } else { String::new() };
         }
+        if !dataset.titles.is_empty() {
+            outcome += &format!(", {} skipped above the header", count(dataset.titles.len() as u64, "line"));
+        }
         let status = coloured(dataset.status, format!("{:<4}", dataset.status.to_string()));
         tell(format_args!("  {status}  {}  {outcome}", pad_str(&path, width, Alignment::Left, None)));
     }

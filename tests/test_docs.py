@@ -83,7 +83,7 @@ def test_the_readmes_commands(work: Workdir) -> None:
         "\n201,Jürgen Öz,2025-10-01,1299.90,DE,nordlicht/oktober.csv\n" in (work.path / "out/customers.csv").read_text()
     )
 
-    work.write("incoming/export.csv", (ROOT / "examples/incoming/acme.csv").read_bytes())
+    work.write("incoming/acme/export.csv", (ROOT / "examples/incoming/acme.csv").read_bytes())
     shell(work, f"set -e\n{own_files}")
     assert (work.path / "clean/export.parquet").exists() and "105,Lou Egan" in (work.path / "fix.html").read_text()
 

@@ -76,6 +76,12 @@ def test_the_lines_of_a_long_first_cell_are_not_taken_for_rows(work: Workdir) ->
     assert (load.text("a.csv"), load.report["status"]) == (f"ID,PAGE\n1,{page}\n2,{page}\n", "ok")
 
 
+def test_a_title_is_kept_in_the_report(work: Workdir) -> None:
+    load = work.load("Account,1234\n\nday,who,sum\n2025-10-01,Ada,1.5\n", None)
+    assert load.dataset["titles"] == [{"line": 1, "value": "Account,1234"}]
+    assert "Account,1234" in load.text("report.html") and "1 line skipped above the header" in load.stderr
+
+
 def test_a_ragged_list_keeps_its_header(work: Workdir) -> None:
     text = b"name,skills\nAda,sql\nBo,sql,rust\nCy,sql,rust,go\nDi,c,rust,go\n"
     assert work.call("cat", "-", "--raw-header", input=text).stdout == text

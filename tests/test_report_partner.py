@@ -91,3 +91,12 @@ def test_mistakes_are_named_and_write_nothing(work: Workdir) -> None:
     assert not (work.path / "page.html").exists()
     work.call("report", out, "--source", "a", "--out", "page.html")
     assert "1 row loaded" in (work.path / "page.html").read_text()
+
+
+def test_a_column_that_only_others_send_is_not_named(work: Workdir) -> None:
+    work.write("in/acme/a.csv", "id,extra\n1,x\n")
+    work.write(
+        "rules.yaml", "tables: {t: {columns: [{name: id, type: int}, {name: birch_rebate, type: int, optional: true}]}}"
+    )
+    page = work.call("report", work.run().out, "--source", "acme/*").stdout
+    assert b"EXTRA" in page and b"birch" not in page

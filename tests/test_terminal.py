@@ -76,6 +76,7 @@ def test_control_characters_are_shown_and_not_obeyed(work: Workdir) -> None:
         (["run", "in", "--out", "out3", "--rules", "other.yaml"], 3),
         (["report", "out2", "--source", "none"], 2),
         (["inspect", name, "--rules", "other.yaml"], 0),
+        (["infer", name], 0),
         (["cat", other], 3),
     ]:
         done = work.call(*arguments, code=code)

@@ -1,6 +1,6 @@
 //! The desk over HTTP, as `openapi.json` describes it.
 
-use std::{net::IpAddr, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     Json, Router,
@@ -8,17 +8,20 @@ use axum::{
         DefaultBodyLimit, Path, Query, Request, State,
         rejection::{JsonRejection, QueryRejection},
     },
-    http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header, uri::Authority},
+    http::{HeaderValue, StatusCode, header},
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
-use tracing::warn;
 use trommel_worker::fleet::LoadId;
 
-use crate::{Desk, Duplicates, Period, Refusal, Retry, Submission, pages};
+use crate::{
+    Desk, Duplicates, Period, Refusal, Retry, Submission,
+    http::{is_loopback, text},
+    pages,
+};
 
 const BODY_LIMIT: usize = 8 << 20;
 
@@ -67,17 +70,6 @@ async fn authorize(State(token): State<Arc<Option<String>>>, request: Request, n
     }
 }
 
-pub(crate) fn text(headers: &HeaderMap, name: HeaderName) -> &str {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
-
-pub(crate) fn is_loopback(authority: &str) -> bool {
-    authority.parse::<Authority>().is_ok_and(|authority| {
-        let host = authority.host().trim_matches(['[', ']']);
-        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
-    })
-}
-
 fn refuse(status: StatusCode, error: impl ToString) -> Response {
     (status, Json(Refused { error: error.to_string() })).into_response()
 }
@@ -94,14 +86,7 @@ fn unreadable(rejection: &JsonRejection) -> Response {
 async fn answer<T: Serialize>(ask: impl FnOnce() -> Result<T, Refusal> + Send + 'static) -> Response {
     let respond = || match ask() {
         Ok(answer) => Json(answer).into_response(),
-        Err(refusal @ Refusal::Invalid(_)) => refuse(StatusCode::BAD_REQUEST, refusal),
-        Err(refusal @ Refusal::Forbidden(_)) => refuse(StatusCode::FORBIDDEN, refusal),
-        Err(refusal @ Refusal::Unknown(_)) => refuse(StatusCode::NOT_FOUND, refusal),
-        Err(refusal @ Refusal::Conflict(_)) => refuse(StatusCode::CONFLICT, refusal),
-        Err(Refusal::Store(error)) => {
-            warn!(%error, "cannot answer a request");
-            refuse(StatusCode::SERVICE_UNAVAILABLE, error)
-        }
+        Err(refusal) => refuse(refusal.status(), refusal),
     };
     let answered = tokio::task::spawn_blocking(respond).await;
     answered.unwrap_or_else(|_| refuse(StatusCode::INTERNAL_SERVER_ERROR, "the dispatcher failed; see its log"))
@@ -131,7 +116,7 @@ async fn retry(
     body: Result<Json<Retry>, JsonRejection>,
 ) -> Response {
     match (query, body) {
-        (Ok(query), Ok(Json(retry))) => answer(move || desk.retry_with(&parse(&id)?, retry, query.duplicates)).await,
+        (Ok(query), Ok(Json(retry))) => answer(move || desk.retry(&parse(&id)?, retry, query.duplicates)).await,
         (Err(rejection), _) => refuse(StatusCode::BAD_REQUEST, rejection.body_text()),
         (_, Err(rejection)) => unreadable(&rejection),
     }

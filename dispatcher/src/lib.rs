@@ -5,6 +5,7 @@
 mod api;
 mod desk;
 mod feeds;
+mod http;
 mod intake;
 mod janitor;
 mod metrics;

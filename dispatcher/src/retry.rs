@@ -33,11 +33,7 @@ pub enum Duplicates {
 }
 
 impl Desk {
-    pub fn retry(&self, earlier: &LoadId, retry: Retry) -> Result<LoadStatus, Refusal> {
-        self.retry_with(earlier, retry, Duplicates::Hold)
-    }
-
-    pub fn retry_with(&self, earlier: &LoadId, retry: Retry, choice: Duplicates) -> Result<LoadStatus, Refusal> {
+    pub fn retry(&self, earlier: &LoadId, retry: Retry, choice: Duplicates) -> Result<LoadStatus, Refusal> {
         let asked = if matches!(choice, Duplicates::Hold) { encode(&retry) } else { encode(&(&retry, choice)) };
         let (id, request) = (earlier.retry(), fingerprint(asked));
         if let Some(order) = self.ledger.read::<Order>(&id)? {

@@ -21,14 +21,20 @@ pub fn stored_uploads(store: &dyn ObjectStore, input: &Location, most: usize) ->
     let upload =
         |source: &str, object: &Object| Upload { source: source.into(), object: object.clone(), datasets: None };
     let url = input.to_string();
-    if let Some((folder, name)) = url.rsplit_once('/').filter(|(_, name)| !name.is_empty())
-        && let Some(object) = store.find(input)?
-    {
-        return Ok(vec![(folder.into(), upload(name, &object))]);
+    let mut refusal = None;
+    if let Some((folder, name)) = url.rsplit_once('/').filter(|(_, name)| !name.is_empty()) {
+        match store.find(input) {
+            Ok(Some(object)) => return Ok(vec![(folder.into(), upload(name, &object))]),
+            Ok(None) => {}
+            // A policy for `incoming/*` refuses any question about `incoming` itself.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => refusal = Some(error),
+            Err(error) => return Err(error),
+        }
     }
     let objects = store.list(input, most)?;
     if objects.is_empty() {
-        return Err(io::Error::new(io::ErrorKind::NotFound, format!("there is no object or prefix {input}")));
+        let missing = || io::Error::new(io::ErrorKind::NotFound, format!("there is no object or prefix {input}"));
+        return Err(refusal.unwrap_or_else(missing));
     }
     if objects.len() > most {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("{input} holds too many objects")));

@@ -1,7 +1,7 @@
 //! The reduce job: merges results into a report, and lays the pieces out as files. It reads no table's bytes.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     io::{self, BufRead, BufReader},
 };
 
@@ -12,7 +12,7 @@ use trommel_engine::{
     write::{Schema, Segment},
 };
 use trommel_report::{Code, FileReport, Problem, Report, Spread, Status, TableReport, Tally, Timing, page::Page};
-use trommel_rules::{Lineage, RuleSet};
+use trommel_rules::Lineage;
 use trommel_transport::{Extent, Location, Part, Store};
 
 use crate::{
@@ -50,11 +50,10 @@ impl Worker<'_> {
         let (chunks, repairs) = state.chunks_and_repairs();
         let (Found { datasets, ignored }, mut pieces) = self.gather(state, scratch)?;
         let (rules, options) = (&self.program.rules, &self.load.options);
-        let is_missing =
-            |set: &&RuleSet| set.required && datasets.iter().all(|closed| closed.report.rule_set != set.name);
-        let missing = rules.rule_sets.iter().filter(is_missing).filter_map(|set| set.name.as_ref());
-        let problems: Vec<Problem> = missing
-            .filter(|name| !options.satisfied.contains(*name))
+        let matched: HashSet<&String> = datasets.iter().filter_map(|closed| closed.report.rule_set.as_ref()).collect();
+        let problems: Vec<Problem> = rules
+            .required()
+            .filter(|name| !matched.contains(name) && !options.satisfied.contains(*name))
             .map(|name| Problem::new(Code::Missing, format!("rule set {name} is `required`, and got no dataset")))
             .collect();
         let statuses = datasets

@@ -119,7 +119,7 @@ impl Settings {
         let kind = if cause == Cause::Reload { "-reload" } else { "" };
         let id = format!("{name}-{}-{number}{kind}", Utc::now().format("%Y%m%d-%H%M%S"));
         let (out, id) = (self.out.join(&id), id.parse::<LoadId>().expect("a feed's name is plain"));
-        let waived = rules.rules.required().cloned().filter(|_| !is_whole || matches!(self.trigger, Trigger::Each));
+        let waived = rules.rules.required().filter(|_| !is_whole || matches!(self.trigger, Trigger::Each)).cloned();
         let options = Options { satisfied: waived.collect(), ..self.options.clone() };
         let (watch, rules) = (self.watch.clone(), rules.files.clone());
         arrivals.sort_by(|a, b| a.source.cmp(&b.source));

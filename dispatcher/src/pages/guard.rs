@@ -8,7 +8,7 @@ use axum::{
 };
 
 use super::Site;
-use crate::api::{is_loopback, text};
+use crate::http::{is_loopback, text};
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; form-action 'self'; \
                       base-uri 'none'; frame-ancestors 'none'";

@@ -20,7 +20,6 @@ use axum::{
     routing::{get, post},
 };
 use maud::html;
-use tracing::warn;
 use trommel_report::page::{Prose, STYLE};
 use trommel_worker::fleet::LoadId;
 
@@ -62,7 +61,7 @@ impl Site {
     async fn answer<T: IntoResponse>(self, ask: impl FnOnce(&Self) -> Result<T, Refusal> + Send + 'static) -> Response {
         let respond = move || match ask(&self) {
             Ok(answer) => answer.into_response(),
-            Err(refusal) => self.refuse(status_of(&refusal), &refusal.to_string()),
+            Err(refusal) => self.refuse(refusal.status(), &refusal.to_string()),
         };
         let answered = tokio::task::spawn_blocking(respond).await;
         answered.unwrap_or_else(|_| {
@@ -82,19 +81,6 @@ impl Site {
             p.lead { a href="/" { "All loads" } }
         } };
         (status, Frame::new(self, title).around(&body)).into_response()
-    }
-}
-
-fn status_of(refusal: &Refusal) -> StatusCode {
-    match refusal {
-        Refusal::Invalid(_) => StatusCode::BAD_REQUEST,
-        Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
-        Refusal::Unknown(_) => StatusCode::NOT_FOUND,
-        Refusal::Conflict(_) => StatusCode::CONFLICT,
-        Refusal::Store(error) => {
-            warn!(%error, "cannot make a page");
-            StatusCode::SERVICE_UNAVAILABLE
-        }
     }
 }
 

@@ -13,7 +13,7 @@ use trommel_report::{
 use trommel_rules::RulesFile;
 use trommel_worker::fleet::Order;
 
-use super::{Named, Site, frame::Frame, status_of};
+use super::{Named, Site, frame::Frame};
 use crate::{Duplicates, Retry};
 
 /// Rules of more files or bytes than these are no job for a form.
@@ -39,10 +39,10 @@ pub(super) async fn start(
     site.answer(move |site| {
         let order = site.desk.order(&id)?;
         let choices = chosen(&order, &fields);
-        Ok(match site.desk.retry_with(&id, choices.retry.clone(), choices.duplicates) {
+        Ok(match site.desk.retry(&id, choices.retry.clone(), choices.duplicates) {
             Ok(retried) => Redirect::to(&format!("/loads/{}", retried.id)).into_response(),
             Err(refusal) => {
-                (status_of(&refusal), form(site, &order, &choices, Some(&refusal.to_string()))).into_response()
+                (refusal.status(), form(site, &order, &choices, Some(&refusal.to_string()))).into_response()
             }
         })
     })

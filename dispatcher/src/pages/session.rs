@@ -15,7 +15,7 @@ use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
 use super::{Site, encoded, frame::Frame};
-use crate::api::text;
+use crate::http::text;
 
 const COOKIE: &str = "trommel_session";
 const SECONDS: i64 = 12 * 60 * 60;

@@ -81,7 +81,7 @@ impl Client {
                 Stage::Running(_) => return Ok(()),
                 Stage::Ended(Outcome::Done { held: 0, .. }) => {}
                 Stage::Ended(_) => {
-                    let retry = desk.retry(&self.id, Retry::default())?.id;
+                    let retry = desk.retry(&self.id, Retry::default(), Default::default())?.id;
                     assert_eq!(*self.retry.get_or_insert(retry.clone()), retry);
                 }
             }

@@ -125,11 +125,14 @@ impl<'a> Plan<'a> {
             .iter()
             .map(|filter| (filter, filter.column.is_none().then(|| filter_fields.next()).flatten()));
         let is_beyond = |field: &usize| choice.is_some() && (header.named_width()..own_width).contains(field);
+        let mut account = Account::open(&program.rules, source, dataset, found, siblings, election);
+        account.report.titles =
+            layout.preamble.titles.iter().map(|(line, text)| trommel_report::Sample::new(*line, text)).collect();
         Ok(Self {
             layout,
-            guess: election.guess(&votes),
+            guess: account.election.guess(&votes),
             first_votes: votes,
-            account: Account::open(&program.rules, source, dataset, found, siblings, election),
+            account,
             coercers,
             sources,
             filters: filters.collect(),

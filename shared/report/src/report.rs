@@ -190,6 +190,9 @@ pub struct DatasetReport {
     /// The first record that was rejected for each reason.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub first_rejected: BTreeMap<Reason, Sample>,
+    /// The lines above the header that were skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub titles: Vec<Sample>,
     /// Present if either log has entries of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,

@@ -11,6 +11,12 @@ fn start_of(value: &str) -> &str {
     &value[..value.floor_char_boundary(1024)]
 }
 
+/// The first bytes mostly settle it, without a call.
+#[inline]
+fn precedes(a: &str, b: &str) -> bool {
+    a.as_bytes().iter().lt(b.as_bytes())
+}
+
 /// How often something happened, and where first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Occurrences {
@@ -38,6 +44,10 @@ pub struct Sample {
 }
 
 impl Sample {
+    pub fn new(line: u64, value: &str) -> Self {
+        Self { line, value: start_of(value).into() }
+    }
+
     fn shifted(&self, shift: u64) -> Self {
         Self { line: self.line + shift, value: self.value.clone() }
     }
@@ -76,10 +86,10 @@ impl ColumnTally {
     }
 
     fn widen(&mut self, line: Option<u64>, value: &str) {
-        if self.min_illegal.as_deref().is_none_or(|min| value < min) {
+        if self.min_illegal.as_deref().is_none_or(|min| precedes(value, min)) {
             (self.min_illegal, self.min_illegal_line) = (Some(value.into()), line);
         }
-        if self.max_illegal.as_deref().is_none_or(|max| value > max) {
+        if self.max_illegal.as_deref().is_none_or(|max| precedes(max, value)) {
             (self.max_illegal, self.max_illegal_line) = (Some(value.into()), line);
         }
     }
@@ -136,7 +146,7 @@ impl Tally {
     pub fn add_rejected(&mut self, reason: Reason, line: u64, text: &str) {
         let rejects = self.rejects.entry(reason).or_default();
         if rejects.count == 0 {
-            self.first_rejected.insert(reason, Sample { line, value: start_of(text).into() });
+            self.first_rejected.insert(reason, Sample::new(line, text));
         }
         rejects.add(line);
         self.spread.add_rejected(line);

@@ -3,6 +3,7 @@
 use std::{collections::HashSet, fmt::Write};
 
 use serde_json::Value;
+use trommel_report::page::is_unprintable;
 use trommel_rules::{HeaderLine, ReadSettings, key};
 
 use super::{
@@ -11,9 +12,9 @@ use super::{
     placement::{Placement, place},
 };
 
-/// Whether YAML would refuse the character, or take it for a line's end.
+/// Whether YAML would refuse the character, or take it for a line's end, or a terminal would obey it.
 fn needs_escape(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    is_unprintable(c) || matches!(c, '\u{fffe}' | '\u{ffff}')
 }
 
 /// Bare if YAML reads it back as the same text, and otherwise as a JSON string.

@@ -8,12 +8,13 @@ use super::{
     strip::{has_strip, stands_above, strip},
     wording::fix_for_cell,
 };
-use crate::{Code, DatasetReport, Problem, ReadReport, Report, Sample, Status, count};
+use crate::{Code, DatasetReport, Problem, ReadReport, Reason, Report, Sample, Status, count};
 
 /// So many datasets with problems start open.
 const OPEN: usize = 5;
 /// More datasets than this are first summed up.
 const FEW: usize = 10;
+const TITLES: usize = 10;
 
 impl Page<'_> {
     pub(super) fn cards(&self, worst_first: &[&DatasetReport]) -> Markup {
@@ -101,6 +102,10 @@ impl Page<'_> {
                 @if let Some(rule_set) = &dataset.rule_set { dt { "Rule set" } dd { (Text::name(rule_set)) } }
             }
             (decisions(&dataset.read))
+            @if !dataset.titles.is_empty() { dt { "Skipped titles" } dd {
+                @for title in dataset.titles.iter().take(TITLES) { (record(title)) }
+                @if dataset.titles.len() > TITLES { "For the rest, " (self.see(Report::FILE)) }
+            } }
             @for (label, columns) in [("Unknown columns", unknown_columns), ("Missing columns", missing_columns)] {
                 @if !columns.is_empty() { dt { (label) } dd { (names(columns.iter().map(String::as_str))) } }
             }
@@ -113,15 +118,26 @@ pub(super) fn sentence(Problem { code, message }: &Problem) -> Markup {
     html! { p.capital[*code != Code::HeldTogether] { (Prose(message)) "." } }
 }
 
-fn explained(dataset: &DatasetReport, problem @ Problem { code, message }: &Problem) -> Markup {
-    let reason = dataset.reasons.keys().find(|reason| message.ends_with(reason.advice()));
-    let first = reason.and_then(|reason| dataset.first_rejected.get(reason));
-    let fix = reason.map(|reason| reason.fix()).or_else(|| fix_for_cell(message));
+fn reason<'a>(dataset: &'a DatasetReport, problem: &Problem) -> Option<&'a Reason> {
+    dataset.reasons.keys().find(|reason| problem.message.ends_with(reason.advice()))
+}
+
+pub(super) fn fix(dataset: &DatasetReport, problem: &Problem) -> Markup {
+    let fix = reason(dataset, problem).map(|reason| reason.fix()).or_else(|| fix_for_cell(&problem.message));
+    html! { p.fix { b { "Fix" } " " (Prose(fix.unwrap_or(problem.code.fix()))) } }
+}
+
+fn record(Sample { line, value }: &Sample) -> Markup {
+    html! { p.record { span { (line) } samp { (Text(value, 240)) } } }
+}
+
+fn explained(dataset: &DatasetReport, problem @ Problem { code, .. }: &Problem) -> Markup {
+    let first = reason(dataset, problem).and_then(|reason| dataset.first_rejected.get(reason));
     html! { li.(code.status().to_string()) {
         b { (code.title()) } " " small { (code) }
         (sentence(problem))
-        @if let Some(Sample { line, value }) = first { p.record { span { (line) } samp { (Text(value, 240)) } } }
-        p.fix { b { "Fix" } " " (Prose(fix.unwrap_or(code.fix()))) }
+        @if let Some(first) = first { (record(first)) }
+        (fix(dataset, problem))
     } }
 }
 

@@ -45,6 +45,8 @@ impl<'a> Page<'a> {
             let number = tables.len();
             DatasetReport {
                 rule_set: None,
+                // Only other partners may be sending those.
+                missing_columns: Vec::new(),
                 table: Some(format!("{:09}", tables.entry(&dataset.table).or_insert(number))),
                 problems: dataset.problems.iter().map(|problem| partner.retold(dataset, problem)).collect(),
                 ..(*dataset).clone()
@@ -101,11 +103,13 @@ impl<'a> Partner<'a> {
             SeveralMatches => "nothing says which of several layouts it has".into(),
             HeldTogether => "The parts of a file load together".into(),
             Duplicate => "it is the same as a file that came earlier".into(),
+            PossibleRename => {
+                format!("{} is not a known heading", dataset.unknown_columns.first().map_or("one", String::as_str))
+            }
             Missing => "a file that is required did not come".into(),
-            Assumed | RescuedQuotes | InvalidCells | RejectedRecords | CutCells | BeyondHeader | PossibleRename
-            | RepeatedHeading | SuspectQuote | ColumnLost | TooManyRejected | Ambiguous | BadEncoding
-            | ReorderedHeader | Empty | Unreadable | Corrupt | Encrypted | Trailer | TooFewRows | OverLimit
-            | Strict => message.clone(),
+            Assumed | RescuedQuotes | InvalidCells | RejectedRecords | CutCells | BeyondHeader | RepeatedHeading
+            | SuspectQuote | ColumnLost | TooManyRejected | Ambiguous | BadEncoding | ReorderedHeader | Empty
+            | Unreadable | Corrupt | Encrypted | Trailer | TooFewRows | OverLimit | Strict => message.clone(),
         };
         Problem::new(*code, message)
     }

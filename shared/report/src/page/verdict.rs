@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::{
     Page, Prose, Rows, Text,
-    datasets::sentence,
+    datasets::{fix, sentence},
     percent,
     room::{KB, fit, names},
     strip::has_strip,
@@ -111,7 +111,7 @@ impl Page<'_> {
                 "records became rows",
             ),
             ("rejected", "Rejected", fates.rejected, "could not be rows"),
-            ("skipped", "Skipped", fates.skipped, "headers, blanks, filtered"),
+            ("skipped", "Skipped", fates.skipped, "headers, titles, blanks, filtered"),
             ("held", "Held", fates.held, if fates.uncounted > 0 { &uncounted } else { "in held datasets" }),
         ];
         let all = parts.iter().map(|(_, _, records, _)| records).sum::<u64>();
@@ -158,6 +158,7 @@ impl Page<'_> {
             html! { li {
                 a href={ "#dataset-" (rank + 1) } { (Text::path(&dataset.path())) }
                 @if let Some(problem) = problem { " " b { (problem.code.title()) } (sentence(problem)) }
+                @if let Some(problem) = problem.filter(|_| self.whole.is_none()) { (fix(dataset, problem)) }
             } }
         });
         let (missing, held) = (fit(missing, 10, 20 * KB), fit(held, 4, 40 * KB));
