@@ -110,7 +110,13 @@ impl Cleaner<'_> {
             (tally.cells, tally.nulls) = (tally.cells + batch.rows.len() as u64, tally.nulls + nulls);
         }
         self.note_hints(batch);
+        let is_first_loss = self.cleaned.losses.is_empty();
         self.log_losses(batch);
+        if let ([first, .., last], true) = (&batch.rows[..], is_first_loss) {
+            // Where much is invalid the log outgrows the block, and growing it step by step would copy it all twice.
+            let batches = batch.text.0.len() / last.raw.end().saturating_sub(first.raw.start()).max(16 << 10);
+            self.cleaned.losses.reserve((self.cleaned.losses.len() * (batches + batches / 8)).min(32 << 20));
+        }
         self.reject(batch);
         self.cleaned.counts.tally.rows += self.grid.rows() as u64;
         self.cleaned.rows.push(&mut batch.text, &mut self.grid);

@@ -277,13 +277,17 @@ impl Coercer {
             Kind::Text | Kind::Quoted | Kind::Escaped => &mut *ballot,
         };
         let unformatted = self.unformatted.as_ref().filter(|_| written.kind() == Kind::Moment);
-        let value = match unformatted.map_or_else(|| kind.quick(text, cell, used), |_| None) {
+        let has_declined =
+            self.is_plain && self.column.nulls.is_none() && !written.is_typed() && cell.len() == written.len();
+        let value = match (unformatted.is_none() && !has_declined).then(|| kind.quick(text, cell, used)).flatten() {
             Some(value) => value,
             None => {
                 scratch.clear();
-                let written = text.str(cell);
-                let written =
-                    if matches!(self.kind, Type::Str(_) | Type::Enum(_)) { written } else { narrowed(written) };
+                let written = match text.short_ascii(cell) {
+                    Some(ascii) => ascii.into(),
+                    None if matches!(self.kind, Type::Str(_) | Type::Enum(_)) => text.str(cell),
+                    None => narrowed(text.str(cell)),
+                };
                 match unformatted {
                     Some(kind) => kind.parse(&written, used, scratch)?,
                     None => kind.parse(&written, used, scratch)?,
@@ -330,7 +334,6 @@ impl Coercer {
 }
 
 /// East Asian keyboards type digits and marks in their full-width forms.
-#[inline]
 fn narrowed(text: Cow<'_, str>) -> Cow<'_, str> {
     let narrow = |c: char| ('！'..='～').contains(&c).then(|| char::from((c as u32 - '！' as u32) as u8 + b'!'));
     if text.is_ascii() { text } else { text.chars().map(|c| narrow(c).unwrap_or(c)).collect() }

@@ -8,7 +8,7 @@ const LINE_KEY: &[u8] = b",\"line\":";
 
 pub(crate) struct Logs {
     /// All that comes before the line number.
-    opening: Vec<u8>,
+    opening: Stencil,
 }
 
 impl Logs {
@@ -18,7 +18,7 @@ impl Logs {
         opening.extend_from_slice(b",\"dataset\":");
         push_json_string(&mut opening, dataset.as_bytes());
         opening.extend_from_slice(LINE_KEY);
-        Self { opening }
+        Self { opening: Stencil::new(opening) }
     }
 
     pub fn reject(&self, log: &mut Vec<u8>, line: u64, reason: Reason, text: &str) {
@@ -32,7 +32,7 @@ impl Logs {
     #[inline]
     pub fn loss(&self, log: &mut Vec<u8>, line: u64, column: &LoggedColumn, fault: Fault, value: &str) {
         self.open(log, line);
-        log.extend_from_slice(&column.0);
+        column.0.push_to(log);
         log.extend_from_slice(fault.reason().as_bytes());
         log.extend_from_slice(b"\",\"value\":");
         close(log, value);
@@ -40,7 +40,7 @@ impl Logs {
 
     #[inline]
     fn open(&self, log: &mut Vec<u8>, line: u64) {
-        log.extend_from_slice(&self.opening);
+        self.opening.push_to(log);
         log.extend_from_slice(itoa::Buffer::new().format(line).as_bytes());
     }
 }
@@ -51,15 +51,38 @@ fn close(log: &mut Vec<u8>, text: &str) {
     log.extend_from_slice(b"}\n");
 }
 
+/// Text that many entries have, padded so that it is copied without a call.
+struct Stencil {
+    padded: Vec<u8>,
+    length: usize,
+}
+
+impl Stencil {
+    const STEP: usize = 64;
+
+    fn new(mut text: Vec<u8>) -> Self {
+        let length = text.len();
+        text.resize(length.next_multiple_of(Self::STEP), 0);
+        Self { padded: text, length }
+    }
+
+    #[inline(always)]
+    fn push_to(&self, log: &mut Vec<u8>) {
+        let end = log.len() + self.length;
+        self.padded.as_chunks::<{ Self::STEP }>().0.iter().for_each(|step| log.extend_from_slice(step));
+        log.truncate(end);
+    }
+}
+
 /// All that stands between the line and the reason of a column's losses.
-pub(crate) struct LoggedColumn(Vec<u8>);
+pub(crate) struct LoggedColumn(Stencil);
 
 impl LoggedColumn {
     pub fn new(name: &str) -> Self {
         let mut members = b",\"column\":".to_vec();
         push_json_string(&mut members, name.as_bytes());
         members.extend_from_slice(b",\"reason\":\"");
-        Self(members)
+        Self(Stencil::new(members))
     }
 }
 

@@ -107,7 +107,7 @@ impl Text {
     /// Most cells are such, and for them the standard check of UTF-8 costs more than parsing them does.
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn short_ascii(&self, cell: Cell) -> Option<&str> {
+    pub fn short_ascii(&self, cell: Cell) -> Option<&str> {
         let window = self.peek::<32>(cell.start()).filter(|_| cell.kind() != Kind::Escaped)?;
         let high_bits = |half: usize| u8x16::from_array(window.as_chunks().0[half]).to_bitmask();
         let ascii = &window[..(high_bits(0) | high_bits(1) << 16).trailing_zeros() as usize];
