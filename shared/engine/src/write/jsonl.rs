@@ -91,7 +91,8 @@ fn needs_escape(bytes: u8x16) -> u8x16 {
 #[inline]
 pub(crate) fn push_json_string(out: &mut Vec<u8>, text: &[u8]) {
     if text.iter().fold(false, |found, byte| found | matches!(byte, ..0x20 | b'"' | b'\\')) {
-        return serde_json::to_writer(out, &String::from_utf8_lossy(text)).expect("a string can be written to memory");
+        let text = simdutf8::basic::from_utf8(text).expect("cells are UTF-8");
+        return serde_json::to_writer(out, text).expect("a string can be written to memory");
     }
     out.push(b'"');
     out.extend_from_slice(text);

@@ -24,7 +24,7 @@ pub(crate) fn guess_next_start(dialect: &Dialect, widths: &Range<usize>, bytes: 
         let (mut line, mut is_inside) = (first, is_odd(&bytes[..first]));
         while is_inside {
             let from = line;
-            (_, line) = lines::end(bytes, from + memchr::memchr(quote, &bytes[from..])?)?;
+            (_, line) = lines::end(bytes, odd_run_end(bytes, from, quote)?)?;
             is_inside ^= is_odd(&bytes[from..line]);
         }
         Some(line)
