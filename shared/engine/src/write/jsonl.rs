@@ -89,12 +89,42 @@ fn needs_escape(bytes: u8x16) -> u8x16 {
 
 /// `text` is UTF-8.
 #[inline]
-pub(crate) fn push_json_string(out: &mut Vec<u8>, text: &[u8]) {
-    if text.iter().fold(false, |found, byte| found | matches!(byte, ..0x20 | b'"' | b'\\')) {
-        let text = simdutf8::basic::from_utf8(text).expect("cells are UTF-8");
-        return serde_json::to_writer(out, text).expect("a string can be written to memory");
-    }
+pub(crate) fn push_json_string(out: &mut Vec<u8>, mut text: &[u8]) {
     out.push(b'"');
+    while let Some(at) = first_to_escape(text) {
+        out.extend_from_slice(&text[..at]);
+        match br#""\"#.iter().chain(b"\n\r\t\x08\x0C").position(|byte| *byte == text[at]) {
+            Some(place) => out.extend_from_slice(&[b'\\', br#""\nrtbf"#[place]]),
+            None => out.extend_from_slice(format!("\\u{:04x}", text[at]).as_bytes()),
+        }
+        text = &text[at + 1..];
+    }
     out.extend_from_slice(text);
     out.push(b'"');
+}
+
+#[inline(always)]
+fn first_to_escape(text: &[u8]) -> Option<usize> {
+    let (vectors, rest) = text.as_chunks::<16>();
+    let found = vectors.iter().map(|vector| needs_escape(u8x16::from_array(*vector)).to_bitmask());
+    let in_rest =
+        || rest.iter().position(|byte| matches!(byte, ..0x20 | b'"' | b'\\')).map(|at| 16 * vectors.len() + at);
+    found
+        .enumerate()
+        .find(|(_, bits)| *bits != 0)
+        .map(|(vector, bits)| 16 * vector + bits.trailing_zeros() as usize)
+        .or_else(in_rest)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn strings_are_escaped_as_serde_json_escapes_them() {
+        let all: String = ('\0'..'\u{200}').collect();
+        for start in 0..40 {
+            let (text, mut out) = (format!("{}{all}\n", "x".repeat(start)), Vec::new());
+            super::push_json_string(&mut out, text.as_bytes());
+            assert_eq!(out, serde_json::to_vec(&text).unwrap());
+        }
+    }
 }
