@@ -94,7 +94,7 @@ def test_mistakes_are_named_and_write_nothing(work: Workdir) -> None:
 
 
 def test_a_column_that_only_others_send_is_not_named(work: Workdir) -> None:
-    work.write("in/acme/a.csv", "id,extra\n1,x\n")
+    work.write("in/acme/a.csv", "id,extra\n1,x\nodd,y\n")
     work.write(
         "rules.yaml", "tables: {t: {columns: [{name: id, type: int}, {name: birch_rebate, type: int, optional: true}]}}"
     )

@@ -41,12 +41,23 @@ impl<'a> Page<'a> {
             report.datasets.iter().partition(|dataset| matches(&dataset.source, &dataset.path()));
         let partner = Partner::new(report, &own, &others);
         let mut tables = HashMap::new();
+        // A column that none of their files has may be there for another partner.
+        let sent = |dataset: &&'a DatasetReport| {
+            let (table, missing) = (dataset.table.as_deref(), dataset.missing_columns.iter().collect::<HashSet<_>>());
+            dataset
+                .columns
+                .iter()
+                .filter(move |column| !missing.contains(&column.name))
+                .map(move |column| (table, &column.name))
+        };
+        let sent: HashSet<_> = own.iter().flat_map(sent).collect();
         let anonymous = |dataset: &&'a DatasetReport| {
             let number = tables.len();
+            let is_sent = |name: &String| sent.contains(&(dataset.table.as_deref(), name));
             DatasetReport {
                 rule_set: None,
-                // Only other partners may be sending those.
-                missing_columns: Vec::new(),
+                columns: dataset.columns.iter().filter(|column| is_sent(&column.name)).cloned().collect(),
+                missing_columns: dataset.missing_columns.iter().filter(|name| is_sent(name)).cloned().collect(),
                 table: Some(format!("{:09}", tables.entry(&dataset.table).or_insert(number))),
                 problems: dataset.problems.iter().map(|problem| partner.retold(dataset, problem)).collect(),
                 ..(*dataset).clone()
