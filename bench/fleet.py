@@ -2,7 +2,8 @@
 
     python fleet.py DIR --product PATH [--runs 5] [speed|shapes|shares|scale|latency|feeds ...]
 
-DIR holds the `orders` workload and the `shapes`, as workloads.py writes them. Linux only: CPU time and memory are read from /proc.
+DIR holds the `orders` workload and the `shapes`, as workloads.py writes them. `shapes` runs only if
+named, and needs 35 GB in TMPDIR. Linux only: CPU time and memory are read from /proc.
 """
 
 import argparse
@@ -272,5 +273,5 @@ if __name__ == "__main__":
     ):
         bench = Bench(str(args.product.resolve()), args.dir.resolve() / "orders", minio, rabbit, args.runs)
         minio.put(f"{INPUTS}/orders.csv", bench.upload.read_bytes())
-        for name in args.names or MEASURES:
+        for name in args.names or [name for name in MEASURES if name != "shapes"]:
             MEASURES[name](bench)
