@@ -88,8 +88,7 @@ def check_statistics(load: Load) -> None:
         for position, column in enumerate(file.read_row_group(group).columns):
             statistics = file.metadata.row_group(group).column(position).statistics
             assert statistics.null_count == column.null_count
-            # pyarrow does not know the total order that floats' bounds are now written in.
-            if column.null_count < len(column) and column.type != pa.float64():
+            if column.null_count < len(column):
                 least, greatest = pc.min_max(column).as_py().values()
                 is_long = isinstance(least, str) and max(len(least.encode()), len(greatest.encode())) > 64
                 assert statistics.min <= least and greatest <= statistics.max
@@ -155,3 +154,14 @@ def test_a_lone_null_is_not_a_blank_line(work: Workdir) -> None:
 def test_a_cell_respelt_at_the_same_length_is_not_copied_as_it_was(work: Workdir) -> None:
     rules = table("e, type: enum, values: [US]", "s, type: string")
     assert work.load('e,s\nUS,"a"\nUS,"a,b"\nus,', rules).text() == 'e,s\nUS,a\nUS,"a,b"\nUS,\n'
+
+
+def test_escapes_at_every_place_in_long_cells(work: Workdir) -> None:
+    rng = random.Random(1)
+    pieces = ['"', '""', "\\", "\n", "\x01", "\x1f", "é", "x", "y" * 31, "z" * 70]
+    cells = ["a" + "".join(rng.choices(pieces, k=length)) + "z" for length in [*range(60), 5_000, 40_000]]
+    cells += ["\x01" * 3_000, "~" * 63 + "\U0010ffff" * 5]
+    text = "item,id\n" + "".join('"' + cell.replace('"', '""') + '",1\n' for cell in cells)
+    lines = work.load(text, table("item, type: string"), "--format", "jsonl").text("t.jsonl").split("\n")
+    assert lines[:-1] == [json.dumps({"item": cell}, ensure_ascii=False, separators=(",", ":")) for cell in cells]
+    assert pq.read_table(work.run("--format", "parquet").out / "t.parquet")["item"].to_pylist() == cells

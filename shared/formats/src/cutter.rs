@@ -18,6 +18,8 @@ pub(crate) struct Cutter<'a> {
     next: Position,
     tail: Option<Arc<Tail>>,
     has_ended: bool,
+    /// How far the last block ran past its size. Long records tend to follow long records.
+    overrun: usize,
 }
 
 impl<'a> Cutter<'a> {
@@ -34,7 +36,7 @@ impl<'a> Cutter<'a> {
         // The byte before shows whether a line starts exactly here.
         next.offset -= u64::from(matches!(start, Start::Near(_)));
         let reader = layout.content.open(next.offset)?;
-        let mut cutter = Self { layout, reader, pending: Vec::new(), next, tail, has_ended: false };
+        let mut cutter = Self { layout, reader, pending: Vec::new(), next, tail, has_ended: false, overrun: 0 };
         if let Start::Near(near) = start {
             cutter.cut(1, false)?;
             cutter.next.line = near.line;
@@ -91,7 +93,7 @@ impl<'a> Cutter<'a> {
     /// `is_at_record` says that a record is taken to start at `self.next`.
     fn cut(&mut self, size: usize, is_at_record: bool) -> Result<TextBlock, Error> {
         let layout = self.layout;
-        let mut lookahead = Self::LOOKAHEAD;
+        let mut lookahead = Self::LOOKAHEAD + (self.overrun + self.overrun / 8).min(layout.dialect.record_limit);
         let left = layout.content.length().map_or(usize::MAX, |size| size.saturating_sub(self.next.offset) as usize);
         let mut bytes = Vec::with_capacity((size + lookahead).min(left) + Self::SLACK.min(left));
         bytes.append(&mut self.pending);
@@ -121,6 +123,7 @@ impl<'a> Cutter<'a> {
                 _ => lookahead *= 2,
             }
         };
+        self.overrun = cut.saturating_sub(size);
         Ok(self.hand_out(bytes, cut))
     }
 

@@ -39,4 +39,4 @@ pub use error::Error;
 pub use head::{Head, HeaderRows};
 pub use layout::{Layout, Preamble};
 pub use parts::Part;
-pub use text::{Cell, Kind, Text, is_space};
+pub use text::{Cell, Kind, Text, copy_undoubled, is_space};

@@ -88,6 +88,28 @@ pub fn is_space(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\n' | '\r' | '\u{a0}' | '\u{202f}')
 }
 
+/// Copies text without the second of each pair of quotes, and returns the length of the copy.
+pub fn copy_undoubled(mut from: &[u8], quote: u8, to: &mut [u8]) -> usize {
+    let mut length = 0;
+    while let Some(window) = from.first_chunk::<32>() {
+        to[length..][..32].copy_from_slice(window);
+        let quotes =
+            |half: usize| u8x16::from_array(window.as_chunks().0[half]).simd_eq(u8x16::splat(quote)).to_bitmask();
+        match quotes(0) | quotes(1) << 16 {
+            0 => (from, length) = (&from[32..], length + 32),
+            quotes => {
+                let kept = quotes.trailing_zeros() as usize + 1;
+                (from, length) = (&from[kept + 1..], length + kept);
+            }
+        }
+    }
+    while let [byte, rest @ ..] = from {
+        to[length] = *byte;
+        (from, length) = (&rest[usize::from(*byte == quote)..], length + 1);
+    }
+    length
+}
+
 /// A block's bytes, followed by whatever cells had to be rewritten.
 #[derive(Clone, Debug, Default)]
 pub struct Text(pub Vec<u8>);
@@ -171,14 +193,13 @@ impl Text {
         if cell.kind() == Kind::Escaped { self.push_undoubled(cell.start()..cell.end(), b'"') } else { cell }
     }
 
-    pub(crate) fn push_undoubled(&mut self, mut span: Range<usize>, quote: u8) -> Cell {
+    pub(crate) fn push_undoubled(&mut self, span: Range<usize>, quote: u8) -> Cell {
         let start = self.0.len();
-        while let Some(found) = memchr::memchr(quote, &self.0[span.clone()]) {
-            self.0.extend_from_within(span.start..=span.start + found);
-            span.start += found + 2;
-        }
-        self.0.extend_from_within(span);
-        Cell::new(start..self.0.len())
+        self.0.resize(start + span.len(), 0);
+        let (text, room) = self.0.split_at_mut(start);
+        let end = start + copy_undoubled(&text[span], quote, room);
+        self.0.truncate(end);
+        Cell::new(start..end)
     }
 
     #[inline]

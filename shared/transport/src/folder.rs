@@ -43,6 +43,11 @@ fn open_at(location: &Location, offset: u64) -> io::Result<File> {
     Ok(file)
 }
 
+/// Linux caches a larger write in huge pages, which a virtual machine must often first get back from its host.
+fn write_in_pieces(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    bytes.chunks(256 << 10).try_for_each(|piece| file.write_all(piece))
+}
+
 impl Store for Folder {
     fn read(&self, location: &Location, pinned: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
         let file = open_at(location, range.start)?;
@@ -81,7 +86,7 @@ fn compose(location: &Location, mut parts: &[Part]) -> io::Result<()> {
         _ => File::create(location.as_path())?,
     };
     parts.iter().try_for_each(|part| match part {
-        Part::Bytes(bytes) => file.write_all(bytes),
+        Part::Bytes(bytes) => write_in_pieces(&mut file, bytes),
         Part::Extent(Extent { location, range }) => {
             let copied = io::copy(&mut open_at(location, range.start)?.take(part.size()), &mut file)?;
             if copied == part.size() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
@@ -113,7 +118,7 @@ struct FileWriter {
 
 impl Writer for FileWriter {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.write_all(bytes).map_err(naming(&self.location))
+        write_in_pieces(&mut self.file, bytes).map_err(naming(&self.location))
     }
 
     fn cut_back(&mut self, length: u64) -> io::Result<bool> {

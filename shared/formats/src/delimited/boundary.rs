@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Dialect, Outcome, Tokenizer};
+use super::{
+    Dialect, Outcome, Path, Tokenizer,
+    kernel::{Kernel, Work},
+};
 use crate::lines;
 
 const WINDOW: usize = 16 << 10;
@@ -19,17 +22,38 @@ pub(crate) fn guess_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8]
 /// but the quotes before it do.
 pub(crate) fn guess_next_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], cut: usize) -> Option<usize> {
     let (_, first) = lines::end(bytes, cut)?;
-    let by_parity = |quote: u8| {
-        let is_odd = |text: &[u8]| memchr::memchr_iter(quote, text).count() % 2 == 1;
-        let (mut line, mut is_inside) = (first, is_odd(&bytes[..first]));
-        while is_inside {
-            let from = line;
-            (_, line) = lines::end(bytes, odd_run_end(bytes, from, quote)?)?;
-            is_inside ^= is_odd(&bytes[from..line]);
+    evident_start(dialect, widths, bytes, first).or_else(|| {
+        let end = Path::chosen().run(UnquotedLineEnd { bytes, from: cut, quote: dialect.quote? })?;
+        lines::end(bytes, end).map(|(_, next)| next)
+    })
+}
+
+/// Finds the first line end from `from` on that has an even number of quotes before it.
+struct UnquotedLineEnd<'a> {
+    bytes: &'a [u8],
+    from: usize,
+    quote: u8,
+}
+
+impl Work for UnquotedLineEnd<'_> {
+    type Output = Option<usize>;
+
+    #[inline(always)]
+    fn run(self, kernel: impl Kernel) -> Option<usize> {
+        let (before, after) = self.bytes.split_at(self.from);
+        let mut was_inside = (memchr::memchr_iter(self.quote, before).count() as u64 & 1).wrapping_neg();
+        let ((vectors, rest), mut last) = (after.as_chunks(), [b'x'; 64]);
+        last[..rest.len()].copy_from_slice(rest);
+        for (position, vector) in vectors.iter().chain([&last]).enumerate() {
+            let inside = kernel.prefix_parity(kernel.find(vector, self.quote)) ^ was_inside;
+            let ends = (kernel.find(vector, b'\n') | kernel.find(vector, b'\r')) & !inside;
+            if ends != 0 {
+                return Some(self.from + 64 * position + ends.trailing_zeros() as usize);
+            }
+            was_inside = (inside >> 63).wrapping_neg();
         }
-        Some(line)
-    };
-    evident_start(dialect, widths, bytes, first).or_else(|| by_parity(dialect.quote?))
+        None
+    }
 }
 
 /// The first record start from the line at `first` on, if the bytes near it show one.

@@ -97,14 +97,14 @@ impl Dialect {
     }
 
     /// Whether a record of several lines looks like rows caught between two stray quotes: its first line has a
-    /// row's cells or more, and at least `least` of the others, and half, have exactly a row's.
+    /// row's cells or more, and at least `least` of the next 500, and half, have exactly a row's.
     pub fn looks_like_rows(&self, record: &[u8], width: usize, least: usize) -> bool {
         let mut cells = lines::split(record).map(|line| self.count_delimiters(line) + 1);
         if width < 2 || cells.next().is_none_or(|first| first < width) {
             return false;
         }
         let (others, alike) =
-            cells.fold((0, 0), |(others, alike), cells| (others + 1, alike + usize::from(cells == width)));
+            cells.take(500).fold((0, 0), |(others, alike), cells| (others + 1, alike + usize::from(cells == width)));
         alike >= least && 2 * alike >= others
     }
 }

@@ -7,6 +7,8 @@ use parquet::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::bits;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Encoding {
@@ -48,40 +50,52 @@ pub(super) struct Chunk {
     pub bounds_are_exact: bool,
 }
 
-fn compress(bytes: &[u8]) -> Vec<u8> {
-    snap::raw::Encoder::new().compress_vec(bytes).expect("a page is far below Snappy's limit")
+/// Snappy's format is a length and then elements, none of which refers beyond its 64 KiB. So the parts need not be
+/// joined first, and no room is cleared for the worst case of the whole.
+fn compress(parts: &[&[u8]]) -> Vec<u8> {
+    const BLOCK: usize = 64 << 10;
+    let length: usize = parts.iter().map(|part| part.len()).sum();
+    let (mut encoder, mut room) = (snap::raw::Encoder::new(), vec![0; snap::raw::max_compress_len(length.min(BLOCK))]);
+    let mut packed = Vec::with_capacity(length / 2);
+    bits::push_varint(length as u64, &mut packed);
+    for block in parts.iter().flat_map(|part| part.chunks(BLOCK)) {
+        let end = encoder.compress(block, &mut room).expect("there is room for the worst case");
+        let elements = 1 + room.iter().take_while(|byte| **byte >= 0x80).count();
+        packed.extend_from_slice(&room[elements..end]);
+    }
+    packed
 }
 
 /// Whether Snappy saves enough of a sample to be worth its time, when writing and each time the file is read.
 fn compression_pays(bytes: &[u8]) -> bool {
     const SAMPLE: usize = 8 << 10;
     let sample = &bytes[bytes.len().saturating_sub(SAMPLE)..];
-    100 * compress(sample).len() < 55 * sample.len()
+    100 * compress(&[sample]).len() < 55 * sample.len()
 }
 
 impl Pages {
-    pub fn write(self, rows: usize, nulls: usize, out: &mut Vec<u8>) -> Chunk {
+    pub fn write(self, rows: usize, null_rows: &[u32], out: &mut Vec<u8>) -> Chunk {
         let Self { dictionary, data, encoding, bounds, bounds_are_exact } = self;
         let larger = dictionary.as_ref().map(|(values, _)| values).filter(|values| values.len() > data.len());
         let is_compressed = compression_pays(larger.unwrap_or(&data));
         let (start, mut uncompressed_bytes) = (out.len(), 0);
-        let mut write = |bytes: Vec<u8>, page: &dyn Fn(bytes::Bytes) -> Page| {
-            let length = bytes.len();
-            let page = CompressedPage::new(page(if is_compressed { compress(&bytes) } else { bytes }.into()), length);
+        let mut write = |parts: &[&[u8]], page: &dyn Fn(bytes::Bytes) -> Page| {
+            let body = if is_compressed { compress(parts) } else { parts.concat() };
+            let page = CompressedPage::new(page(body.into()), parts.iter().map(|part| part.len()).sum());
             let written = SerializedPageWriter::new(&mut TrackedWrite::new(&mut *out)).write_page(page);
             let written = written.expect("a page can be written to memory");
             uncompressed_bytes += written.uncompressed_size as u64;
             written.bytes_written
         };
         let dictionary_bytes = dictionary.map_or(0, |(values, count)| {
-            write(values, &|buf| Page::DictionaryPage {
+            write(&[&values], &|buf| Page::DictionaryPage {
                 buf,
                 num_values: count as u32,
                 encoding: basic::Encoding::PLAIN,
                 is_sorted: false,
             })
         });
-        write(data, &|buf| Page::DataPage {
+        write(&[&bits::definition_levels(rows, null_rows), &data], &|buf| Page::DataPage {
             buf,
             num_values: rows as u32,
             encoding: encoding.into(),
@@ -96,7 +110,7 @@ impl Pages {
             dictionary_bytes,
             bytes,
             uncompressed_bytes,
-            nulls: nulls as u64,
+            nulls: null_rows.len() as u64,
             bounds,
             bounds_are_exact,
         }

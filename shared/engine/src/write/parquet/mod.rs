@@ -136,21 +136,20 @@ impl Columns {
             return Segment::default();
         }
         let mut bytes = Vec::with_capacity(self.size() + 1024);
-        let chunks = self.columns.into_iter().map(|column| {
-            let levels = bits::definition_levels(self.rows, &column.null_rows);
-            column.values.pages(levels).write(self.rows, column.null_rows.len(), &mut bytes)
-        });
+        let chunks = self
+            .columns
+            .into_iter()
+            .map(|column| column.values.pages().write(self.rows, &column.null_rows, &mut bytes));
         let chunks = chunks.collect();
         Segment { bytes, group: Some(RowGroup { rows: self.rows as u64, chunks }) }
     }
 }
 
 impl Values {
-    /// `data` already holds the page's levels.
-    fn pages(self, mut data: Vec<u8>) -> Pages {
-        let mut dictionary = None;
+    fn pages(self) -> Pages {
+        let (mut data, mut dictionary) = (Vec::new(), None);
         let (encoding, bounds) = match self {
-            Self::Strings(strings) => return strings.pages(data),
+            Self::Strings(strings) => return strings.pages(),
             Self::Bools(values) => {
                 bits::pack(values.iter().map(|value| u64::from(*value)), 1, &mut data);
                 (Encoding::Plain, bounds(&values).map(|bounds| bounds.map(|value| vec![u8::from(value)])))

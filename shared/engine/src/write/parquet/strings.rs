@@ -1,6 +1,6 @@
 //! A column of strings: by dictionary if they repeat, and otherwise plain.
 
-use trommel_formats::{Cell, Kind, Text};
+use trommel_formats::{Cell, Kind, Text, copy_undoubled};
 
 use super::{
     Filled,
@@ -38,7 +38,7 @@ impl Strings {
             let mut at = 0;
             cells.for_each(|cell| {
                 let end = match cell.kind() {
-                    Kind::Escaped => copy_undoubled(text.bytes(cell), out, at + 4),
+                    Kind::Escaped => at + 4 + copy_undoubled(text.bytes(cell), b'"', &mut out[at + 4..]),
                     _ => copy_cell(&text.0, cell, out, at + 4),
                 };
                 out[at..at + 4].copy_from_slice(&((end - at - 4) as u32).to_le_bytes());
@@ -58,13 +58,13 @@ impl Strings {
         self.plain.len()
     }
 
-    pub fn pages(self, mut data: Vec<u8>) -> Pages {
+    pub fn pages(self) -> Pages {
+        let mut data = Vec::new();
         // With its length in front, which is how the dictionary page wants it.
         let values = self.ends.windows(2).map(|ends| &self.plain[ends[0] as usize..ends[1] as usize]);
         let Some(distinct) = dictionary::encode(values.clone(), &mut data) else {
             let (bounds, bounds_are_exact) = bounds(values);
-            data.extend_from_slice(&self.plain);
-            return Pages { dictionary: None, data, encoding: Encoding::Plain, bounds, bounds_are_exact };
+            return Pages { dictionary: None, data: self.plain, encoding: Encoding::Plain, bounds, bounds_are_exact };
         };
         let (bounds, bounds_are_exact) = bounds(distinct.iter().copied());
         Pages {
@@ -93,22 +93,16 @@ fn bounds<'a>(values: impl Iterator<Item = &'a [u8]>) -> (Option<[Vec<u8>; 2]>, 
         let padded = |value: &[u8]| u64::from_be_bytes(std::array::from_fn(|at| value.get(at).copied().unwrap_or(0)));
         (low, high) = (padded(min), padded(max));
     }
-    let [min, max] = [min, max].map(|bound| simdutf8::basic::from_utf8(bound).expect("cells are UTF-8"));
+    // A character more than is kept shows whether a bound is whole.
+    let start =
+        |bound: &'a [u8]| bound[..bound.len().min(BOUND_BYTES + 12)].utf8_chunks().next().map_or("", |it| it.valid());
+    let [min, max] = [min, max].map(start);
     let [short_min, short_max] = [&min, &max].map(|bound| &bound[..bound.floor_char_boundary(BOUND_BYTES)]);
     // Nothing that starts with a prefix sorts after that prefix followed by the next character up.
-    let above = max[short_max.len()..].chars().next().and_then(|next| (next..=char::MAX).nth(1));
-    let upper = above.map_or_else(|| max.to_string(), |above| format!("{short_max}{above}"));
-    (Some([short_min.into(), upper.into()]), short_min.len() == min.len() && above.is_none())
-}
-
-fn copy_undoubled(mut from: &[u8], out: &mut [u8], mut at: usize) -> usize {
-    loop {
-        let run = memchr::memchr(b'"', from).map_or(from.len(), |quote| quote + 1);
-        out[at..at + run].copy_from_slice(&from[..run]);
-        at += run;
-        match from.get(run + 1..) {
-            Some(rest) => from = rest,
-            None => return at,
-        }
-    }
+    let upper = match max[short_max.len()..].chars().next().map(|next| (next..=char::MAX).nth(1)) {
+        None => short_max.into(),
+        Some(Some(above)) => format!("{short_max}{above}"),
+        Some(None) => return (None, false),
+    };
+    (Some([short_min.into(), upper.into()]), short_min == min && short_max == max)
 }
