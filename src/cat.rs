@@ -7,9 +7,9 @@ use std::{
     process::ExitCode,
 };
 
-use trommel_engine::{Omitted, Unruled, join, transcribe, write::Csv};
+use trommel_engine::{Omitted, Unruled, transcribe, write::Csv};
 use trommel_formats::{Dataset, Error, Look};
-use trommel_report::{Code, Reason, Status};
+use trommel_report::{Code, Reason, Status, join};
 use trommel_rules::ReadSettings;
 
 use crate::{

@@ -8,7 +8,7 @@ use std::{
 };
 
 use trommel_engine::{
-    Stretch,
+    BLOCK_SIZE, Stretch,
     tidy::{Schema, Tidied, Tidier},
 };
 use trommel_formats::Layout;
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> Outcome {
         }
     };
     write(Tidied { bytes: tidier.csv.record(header.iter().map(String::as_str)), ..Tidied::default() })?;
-    let (_, error) = Stretch::whole(&layout).read(&layout, 256 << 10, all_cores(), &tidier, write)?;
+    let (_, error) = Stretch::whole(&layout).read(&layout, BLOCK_SIZE, all_cores(), &tidier, write)?;
     log.finish()?;
     if log.malformed > 0 {
         tell(format_args!(

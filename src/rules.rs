@@ -3,6 +3,7 @@
 use std::{fs, path::Path};
 
 use trommel_rules::RulesFile;
+use trommel_worker::{is_hidden, is_rules_file};
 
 use crate::failure::Failure;
 
@@ -14,9 +15,11 @@ pub fn read_rules(path: &Path) -> Result<Vec<RulesFile>, Failure> {
         return Ok(vec![RulesFile { text: fs::read_to_string(path).map_err(unreadable)?, name }]);
     }
     let entries = fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(unreadable)?;
-    let visible = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let is_yaml = |path: &Path| path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
-    let mut paths: Vec<_> = visible.map(fs::DirEntry::path).filter(|path| path.is_dir() || is_yaml(path)).collect();
+    let is_wanted = |entry: &&fs::DirEntry| match entry.path().is_dir() {
+        true => !is_hidden(entry.file_name().as_encoded_bytes()),
+        false => is_rules_file(&entry.file_name().to_string_lossy()),
+    };
+    let mut paths: Vec<_> = entries.iter().filter(is_wanted).map(fs::DirEntry::path).collect();
     paths.sort();
     Ok(paths.iter().map(|path| read_rules(path)).collect::<Result<Vec<_>, _>>()?.concat())
 }

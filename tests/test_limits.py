@@ -3,6 +3,7 @@
 import gzip
 import json
 import resource
+import tarfile
 from collections.abc import Callable
 
 import pytest
@@ -102,6 +103,16 @@ def test_a_refusal_does_not_read_on(work: Workdir, opening: bytes, filler: bytes
     flags = [] if setting == "max_expansion" else [f"--max-expansion={MIB * MIB}"]
     refused = load(work, endless(opening, filler), *flags, code=3)
     assert refused.codes == ["over_limit"] and setting in refused.stderr
+
+
+@pytest.mark.parametrize(("mebibytes", "code"), [(1023, 0), (1024, 3)])
+def test_any_upload_may_expand_to_a_gibibyte(work: Workdir, mebibytes: int, code: int) -> None:
+    padding = tarfile.TarInfo(".padding")
+    padding.size = mebibytes * MIB
+    frames = [padding.tobuf(), bytes(MIB), tarred({"a.csv": SMALL})]
+    opening, zeros, closing = map(zstandard.compress, frames)
+    loaded = load(work, opening + zeros * mebibytes + closing, code=code)
+    assert (loaded.rows(), loaded.codes) == (([], ["over_limit"]) if code else (["1"], []))
 
 
 def test_a_small_upload_may_expand_a_thousandfold(work: Workdir) -> None:

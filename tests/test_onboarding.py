@@ -105,6 +105,8 @@ def test_infer_names_what_would_be_lost_whatever_the_types(work: Workdir) -> Non
     assert b"column TWICE has 1 cell with an error" in work.call("infer", "a.xlsx").stdout
     work.write("a.csv", "n,name\n1,Ada\n2\n3,Cy,x\n4,Di,x,y\n5,Ed\n6\n")
     assert b"would be rejected" in work.call("infer", "a.csv", code=3).stderr
+    work.write("a.csv", "Account,1234\nid,qty\n1,2\n3,4\n5,6\n")
+    assert b"rejected, first at line 1: a full row above the header" in work.call("infer", "a.csv").stdout
 
 
 def test_infer_says_what_to_set_for_words_under_the_header(work: Workdir) -> None:

@@ -93,3 +93,21 @@ def test_a_record_much_longer_than_a_block(work: Workdir) -> None:
         load = work.run(*flags)
         assert load.text() == f'id,item,qty\n1,"{cell}",2\n2,mug,\n'
         assert load.losses == [(300_003, "qty", "not_int", "x")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "last", "extra"),
+    [
+        ("2025-02-01,1", "2025-03-25,1", ", lineage: [source_line]"),
+        ("01/02/2025,1", "03/25/2025,1", ""),
+        ("2025-02-01,x", "2025-03-25,1", ", limits: {hold_above: 1}"),
+    ],
+    ids=["lines", "late evidence", "much loss"],
+)
+def test_what_the_first_rows_foretell_is_cleaned_once(work: Workdir, cells: str, last: str, extra: str) -> None:
+    text = "id,day,qty\n" + "".join(f"{n},{cells}\n" for n in range(3_000)) + f"0,{last}\n"
+    whole = work.load(text, table("id, type: int", "day, type: date", "qty, type: int", extra=extra))
+    cut = work.run("--chunk-size", "4KiB")
+    assert cut.essence() == whole.essence()
+    assert cut.report["timing"]["chunks"] > 9
+    assert cut.report["timing"]["repairs"] == 0

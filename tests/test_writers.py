@@ -1,6 +1,7 @@
 """Files as other libraries write them, at the edges of what the formats allow."""
 
 import io
+import re
 import zipfile
 from datetime import datetime, timedelta
 
@@ -54,6 +55,30 @@ def test_a_unit_in_a_number_format_makes_no_date(work: Workdir) -> None:
         cell.number_format = code
     book.save(out)
     assert work.load(out.getvalue(), None).rows("a.csv") == ["1234.5,12.5,2025-10-01,-01:30:00"]
+
+
+def test_a_time_past_midnight_is_no_date(work: Workdir) -> None:
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["ends", "later", "unknown", "at"])
+    book.active.append([1, 1.0625, 1, 45931.5])
+    for cell, code in zip(book.active[2], ["h:mm", "hh:mm:ss;@", "yyyy-mm-dd h:mm", "h:mm"], strict=True):
+        cell.number_format = code
+    book.save(out)
+    rules = table(*(f"{name}, type: string" for name in ["ends", "later", "unknown", "at"]))
+    assert work.load(out.getvalue(), rules).rows() == ["24:00:00,25:30:00,1900-01-01,2025-10-01T12:00:00"]
+
+
+def test_a_workbook_that_would_be_misread_is_held(work: Workdir) -> None:
+    members, sheet = parts(workbook(s=ROWS)), "xl/worksheets/sheet1.xml"
+
+    def with_item(content: bytes) -> bytes:
+        cell = b'<c r="B2" t="inlineStr">' + content + b"</c>"
+        return zipped(members | {sheet: re.sub(rb'<c r="B2".*?</c>', cell, members[sheet])})
+
+    assert work.load(with_item(b"<v>cup</v><is><t>cup</t></is>")).rows() == ["1,cup,4444"]
+    assert "inline strings" in work.load(with_item(b"<v>cup</v>"), code=3).stderr
+    members["xl/styles2.xml"] = members.pop("xl/styles.xml")
+    assert "not in styles.xml" in work.load(zipped(members), code=3).stderr
 
 
 def test_a_zero_that_stands_in_for_a_result_is_none(work: Workdir) -> None:

@@ -1,7 +1,8 @@
 //! What clients can ask, whatever carries their requests.
 
-use std::{io, sync::mpsc::Sender};
+use std::{cmp::Reverse, collections::BTreeMap, io, sync::mpsc::Sender};
 
+use chrono::{DateTime, Utc};
 use trommel_report::Report;
 use trommel_transport::Location;
 use trommel_worker::fleet::{Ledger, LoadId, Order, Outcome, Verdict, crash_point, for_each_request};
@@ -51,18 +52,28 @@ impl Desk {
 
     /// The open loads and those that ended lately, the newest first.
     pub fn list(&self) -> Result<Vec<LoadStatus>, Refusal> {
-        let mut ids: Vec<LoadId> = self.ledger.claims()?.into_iter().map(|(id, _)| id).collect();
-        ids.extend(self.ledger.lately_ended()?.into_iter().rev().take(MOST_ENDED).map(|(id, _)| id));
-        ids.sort();
-        ids.dedup();
-        let found = for_each_request(&*self.ledger.store, &ids, |id| match self.find(id) {
-            // One that a later release wrote must not hide the others.
+        let recent = self.recent_loads()?;
+        let open = recent.values().filter(|ended| ended.is_none()).count();
+        let mut latest: Vec<_> = recent.into_iter().collect();
+        latest.sort_by_key(|(_, ended)| Reverse(ended.unwrap_or(DateTime::<Utc>::MAX_UTC)));
+        let ids: Vec<LoadId> = latest.into_iter().take(open + MOST_ENDED).map(|(id, _)| id).collect();
+        let mut loads: Vec<LoadStatus> = self.statuses(&ids)?.into_iter().flatten().collect();
+        loads.sort_by_key(|status| Reverse(status.submitted));
+        Ok(loads)
+    }
+
+    /// The open loads, and those that ended lately with when they did.
+    pub(crate) fn recent_loads(&self) -> io::Result<BTreeMap<LoadId, Option<DateTime<Utc>>>> {
+        let open = self.ledger.claims()?.into_iter().map(|(id, _)| (id, None));
+        Ok(open.chain(self.ledger.lately_ended()?.into_iter().map(|(id, ended)| (id, Some(ended)))).collect())
+    }
+
+    /// A load that a later release wrote has none, so that it does not hide the others.
+    pub(crate) fn statuses(&self, ids: &[LoadId]) -> io::Result<Vec<Option<LoadStatus>>> {
+        for_each_request(&*self.ledger.store, ids, |id| match self.find(id) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(None),
             found => found,
-        })?;
-        let mut loads: Vec<LoadStatus> = found.into_iter().flatten().collect();
-        loads.sort_by_key(|status| std::cmp::Reverse(status.submitted));
-        Ok(loads)
+        })
     }
 
     pub fn report(&self, id: &LoadId) -> Result<Report, Refusal> {

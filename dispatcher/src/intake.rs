@@ -116,6 +116,7 @@ impl Desk {
                 order.id
             )));
         }
+        self.reclaim(order)?;
         self.notify(&order.id);
         self.status(&order.id)
     }
@@ -157,9 +158,9 @@ impl Desk {
     }
 
     /// A load is found by its claim, which is removed if its order is slow to follow.
-    pub(crate) fn reclaim(&self, Order { id, out, .. }: &Order) -> io::Result<()> {
+    pub(crate) fn reclaim(&self, order @ Order { id, .. }: &Order) -> io::Result<()> {
         if self.ledger.claims()?.iter().all(|(claimed, _)| claimed != id) && !self.ledger.has::<Ending>(id)? {
-            self.ledger.store.create(&self.ledger.new_claim(id), &encode(&Claim { out: out.clone() }))?;
+            self.ledger.reclaim(order)?;
             self.notify(id);
         }
         Ok(())

@@ -10,7 +10,7 @@ use std::{
 use chrono::Utc;
 use tracing::{info, warn};
 use trommel_transport::{Location, Queue, is_outage};
-use trommel_worker::fleet::{Claim, Ending, Hint, Ledger, LoadId, Order, crash_point, encode};
+use trommel_worker::fleet::{Ending, Hint, Ledger, LoadId, crash_point};
 
 use crate::{
     Board,
@@ -157,8 +157,7 @@ impl Reconciler {
     /// Removes a claim whose submission broke off, unless that has since gone on after all.
     fn disown(&mut self, id: &LoadId, claim: Location) -> io::Result<()> {
         self.ledger.store.remove(&[claim])?;
-        let Some(Order { out, .. }) = self.ledger.read(id)? else { return Ok(()) };
-        self.ledger.store.create(&self.ledger.new_claim(id), &encode(&Claim { out })).map(drop)
+        self.ledger.read(id)?.map_or(Ok(()), |order| self.ledger.reclaim(&order))
     }
 
     fn advance(&mut self, id: &LoadId, pass: &Pass<'_>) -> io::Result<()> {

@@ -1,11 +1,9 @@
 //! What a client is told of a load.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 use trommel_transport::Location;
 use trommel_worker::fleet::{Ending, LoadId, Order, Outcome};
@@ -57,6 +55,6 @@ pub struct Board(Arc<Mutex<BTreeMap<LoadId, LoadStatus>>>);
 
 impl Board {
     pub(crate) fn loads(&self) -> MutexGuard<'_, BTreeMap<LoadId, LoadStatus>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

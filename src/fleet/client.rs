@@ -1,10 +1,11 @@
 //! Calls to a dispatcher.
 
-use std::{error::Error, io, iter, time::Duration};
+use std::{io, time::Duration};
 
 use reqwest::{Method, Url, blocking, redirect};
 use serde::{Serialize, de::DeserializeOwned};
 use trommel_dispatcher::Refused;
+use trommel_transport::root_cause;
 
 use crate::failure::Failure;
 
@@ -56,7 +57,7 @@ impl Client {
     fn send<T: DeserializeOwned>(&self, request: blocking::RequestBuilder) -> Result<T, Failure> {
         let origin = self.address.url.origin().ascii_serialization();
         let failed = |error: reqwest::Error| {
-            let cause = iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error).to_string();
+            let cause = root_cause(&error);
             io::Error::other(format!("no answer from a dispatcher at {origin}: {cause}; `--url` names it"))
         };
         let response = request.send().map_err(failed)?;

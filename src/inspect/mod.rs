@@ -12,7 +12,7 @@ use std::{
 use serde_json::{Value, json};
 use trommel_engine::{Program, Unruled, infer::first_types, write::OutputFormat};
 use trommel_formats::{Dataset, Error, Look};
-use trommel_report::{Code, DatasetReport, ReadReport, Status};
+use trommel_report::{Code, DatasetReport, ReadReport, Status, join};
 use trommel_rules::{ColumnType, ReadSettings, Rules};
 
 use self::decisions::{Decision, decisions};
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> Outcome {
     io::stdout().write_all(text.as_bytes())?;
     for inspected in all.iter().filter(|_| args.json) {
         if let Some(error) = &inspected.error {
-            Failure::Unreadable(trommel_engine::join(&upload.source, &inspected.name), error.clone()).report();
+            Failure::Unreadable(join(&upload.source, &inspected.name), error.clone()).report();
         }
     }
     Ok(exit_code(
@@ -98,10 +98,8 @@ fn inspect(dataset: &Dataset, flags: &ReadSettings, program: Option<&Program>, s
     let (mut read, mut matches) = (flags.clone(), Vec::new());
     if let Some(program) = program {
         let rules = &program.rules;
-        let source = sources
-            .iter()
-            .find(|source| rules.names_path(&trommel_engine::join(source, &dataset.name), source))
-            .or(sources.first());
+        let source =
+            sources.iter().find(|source| rules.names_path(&join(source, &dataset.name), source)).or(sources.first());
         read = rules.read.clone();
         for (position, planned) in program.plan(source.map_or("", String::as_str), dataset, "").into_iter().enumerate()
         {

@@ -3,8 +3,7 @@
 use std::fmt::Write;
 
 use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
-use trommel_engine::join;
-use trommel_report::DatasetReport;
+use trommel_report::{DatasetReport, join};
 
 use super::Inspected;
 use crate::terminal::printable;

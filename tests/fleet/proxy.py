@@ -12,7 +12,9 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from servers import SECRET
 
-ERRORS = {"500": "InternalError", "503": "SlowDown", "409": "ConditionalRequestConflict", "403": "AccessDenied"}
+ERRORS = {
+"400": "InvalidRequest", "403": "AccessDenied", "409": "ConditionalRequestConflict", "500": "InternalError", "503": "SlowDown",
+}
 
 
 class Proxy(ThreadingHTTPServer):

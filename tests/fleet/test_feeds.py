@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from feed import Feed, clean, daily
+from proxy import Proxy
 from servers import ROOT, eventually, free_port
 from trial import RULES, Trial
 
@@ -38,6 +39,19 @@ def test_a_dispatcher_dies(fleet: Trial, point: str) -> None:
     dispatcher = fleet.dispatcher()
     feed.settled(2)
     assert feed.ids() == [1, 2] and dispatcher.metric("trommel_loads_total") == 2
+
+
+def test_a_load_whose_claim_is_lost_is_claimed_again(fleet: Trial) -> None:
+    feed = Feed(fleet)
+    feed.put({"a.csv": clean(1)})
+    dispatcher = fleet.dispatcher()
+    eventually(lambda: dispatcher.events("accepted a load"))
+    dispatcher.kill()
+    (claim,) = fleet.minio.names(f"{fleet.state}/open")
+    fleet.minio.delete(f"{fleet.state}/open/{claim}")
+    fleet.start()
+    feed.settled(1)
+    assert feed.ids() == [1]
 
 
 def test_a_dispatcher_that_wakes_with_an_old_listing_loads_nothing_again(fleet: Trial) -> None:
@@ -155,6 +169,17 @@ def test_a_period_loads_again_by_todays_rules(fleet: Trial) -> None:
     fleet.call("reload", feed.name, "--from", yesterday, "--to", str(today), "--wait")
     load = feed.settled(3)[-1]
     assert feed.datasets(load) == {"new.csv": "ok", "old.csv": "ok"} and "sales" in fleet.report(load["out"])["tables"]
+
+
+def test_a_reload_that_meets_an_outage_is_named_and_runs_once(fleet: Trial, proxy: Proxy) -> None:
+    feed = Feed(fleet, existing="skip")
+    feed.put({"old.csv": clean(1)})
+    fleet.start()
+    feed.settled(0)
+    proxy.choose = lambda method, path: "503" if method == "PUT" and "/open/" in path else None
+    name = fleet.call("reload", feed.name, "--from", "2001-01-01", "--to", "2999-01-01")[0].strip()
+    proxy.choose = lambda *_: None
+    assert [load["id"] for load in feed.settled(1)] == [name] and feed.ids() == [1]
 
 
 def test_a_load_that_cannot_be_done_fails_and_the_feed_goes_on(fleet: Trial) -> None:

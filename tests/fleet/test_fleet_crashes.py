@@ -55,6 +55,17 @@ def test_a_worker_is_killed(fleet: Trial, point: str) -> None:
     fleet.assert_exact()
 
 
+@pytest.mark.parametrize("point", ["job.worked@scout", "job.written@chunk"])
+def test_a_worker_is_killed_in_a_scouted_load(fleet: Trial, point: str) -> None:
+    fleet.upload({"a.csv": orders(300, telling_row=300)})
+    fleet.start(workers=2)
+    fleet.arm(point)
+    waiting = fleet.submit("--wait")
+    fleet.crash()
+    finish(waiting)
+    fleet.assert_exact()
+
+
 @pytest.mark.parametrize("point", DISPATCHER_POINTS)
 def test_the_dispatcher_is_killed(fleet: Trial, point: str) -> None:
     fleet.upload()
@@ -78,6 +89,22 @@ def test_a_claim_that_no_load_followed_lapses(fleet: Trial) -> None:
     finish(abandoned, status=1)
     fleet.dispatcher()
     eventually(lambda: fleet.submit().wait() == 0)
+    fleet.assert_exact()
+
+
+def test_submitting_again_restores_a_claim_that_lapsed_before_its_order(fleet: Trial) -> None:
+    fleet.upload()
+    fleet.dispatcher()
+    fleet.arm("submit.ordered")
+    broken_off = fleet.submit()
+    fleet.crash()
+    finish(broken_off, status=1)
+    (claim,) = fleet.minio.names(f"{fleet.state}/open")
+    fleet.minio.delete(f"{fleet.state}/open/{claim}")
+    second = fleet.dispatcher()
+    finish(fleet.submit())
+    second.kill()
+    fleet.start()
     fleet.assert_exact()
 
 

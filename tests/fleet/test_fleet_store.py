@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from processes import finish
-from proxy import Proxy
+from proxy import ERRORS, Proxy
 from servers import eventually
 from trial import Trial, comparable, orders
 
@@ -82,14 +82,23 @@ def test_an_outage_holds_nothing(fleet: Trial, proxy: Proxy) -> None:
     fleet.assert_exact()
 
 
-@pytest.mark.parametrize("refused", ["/out/", "/scratch/"])
-def test_a_store_that_refuses_a_write_fails_the_load(fleet: Trial, proxy: Proxy, refused: str) -> None:
-    proxy.choose = lambda method, path: "403" if method == "PUT" and refused in path else None
+@pytest.mark.parametrize(("refused", "status"), [("/out/", "403"), ("/scratch/", "403"), ("/out/", "400")])
+def test_a_store_that_refuses_a_write_fails_the_load(fleet: Trial, proxy: Proxy, refused: str, status: str) -> None:
+    proxy.choose = lambda method, path: status if method == "PUT" and refused in path else None
     fleet.upload()
     fleet.start()
-    assert "S3 answered 403 AccessDenied" in finish(fleet.submit("--wait"), status=1)[1]
+    assert f"S3 answered {status} {ERRORS[status]}" in finish(fleet.submit("--wait"), status=1)[1]
     fleet.assert_swept()
     assert fleet.minio.names(fleet.out) == []
+
+
+def test_a_policy_may_allow_what_is_below_a_prefix_and_not_its_own_name(fleet: Trial, proxy: Proxy) -> None:
+    proxy.choose = lambda method, path: "403" if method == "HEAD" and path.endswith("/in") else None
+    fleet.upload()
+    fleet.start()
+    finish(fleet.submit("--wait"))
+    assert proxy.faults["403"] > 0
+    fleet.assert_exact()
 
 
 @pytest.mark.parametrize("command", ["dispatcher", "worker"])

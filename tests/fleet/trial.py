@@ -19,11 +19,11 @@ tables:
 """
 
 
-def orders(rows: int, padding: int = 0) -> bytes:
-    """With losses, quoted lines that look like rows, and dates whose order only the last row shows."""
+def orders(rows: int, padding: int = 0, telling_row: int = 1) -> bytes:
+    """With losses, quoted lines that look like rows, and dates whose order only one row shows."""
     chance, lines = random.Random(rows), ["id,day,note"]
     for row in range(1, rows + 1):
-        day = "25/03/2025" if row == rows else "01/02/2025"
+        day = "25/03/2025" if row == telling_row else "01/02/2025"
         note = '"' + "\n7,01/02/2025,like a row" * 9 + '"' if row % 19 == 0 else chance.randbytes(padding).hex()
         lines.append(f"{row},{day}" if row % 41 == 0 else f"{PRIVATE if row % 37 == 0 else row},{day},{note}")
     return "\n".join([*lines, ""]).encode()

@@ -16,6 +16,9 @@ pub struct ChunkJob {
     pub chunk: u64,
     pub(crate) stretch: Stretch,
     pub(crate) readings: Vec<Reading>,
+    /// A scout writes nothing. It finds where its chunk starts and ends, and takes the votes that are wanted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_scout: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,7 +58,10 @@ impl Worker<'_> {
             return Ok(ChunkResult::unread(job, Error::new(Code::Unreadable, "a job for it does not fit it")));
         }
         let mut sink = Spooled::new(self.program, &self.load.options, scratch);
-        let (covered, counts) = self.clean(&plan, job.stretch, &job.readings, self.threads, &mut sink)?;
+        let (covered, counts) = match job.is_scout {
+            true => plan.scout(job.stretch, self.threads),
+            false => self.clean(&plan, job.stretch, &job.readings, self.threads, &mut sink)?,
+        };
         self.last_plan = Some((job.upload, plan));
         Ok(ChunkResult { job: job.clone(), covered, counts, pieces: sink.pieces })
     }

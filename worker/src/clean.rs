@@ -30,7 +30,7 @@ impl Worker<'_> {
     ) -> Result<(Covered, Result<Counts, Error>), S::Error> {
         let options = &self.load.options;
         let schema = &self.program.schemas[plan.account.table];
-        let block_size = options.grain().min(schema.block_size() as u64) as usize;
+        let block_size = options.block_size(schema.block_size());
         let schema = Some(schema).filter(|_| !options.dry_run);
         let cleaning = Cleaning::<S> { plan, readings, schema, sink: PhantomData };
         let mut sum = plan.no_counts();
@@ -57,7 +57,7 @@ impl<S: Sink> Consumer for Cleaning<'_, S> {
     type Made = (Written<S::Rows>, Counts);
 
     fn begin(&self, bytes: usize) -> Cleaner<'_> {
-        self.plan.cleaner(self.readings, self.schema.map_or_else(Rows::discarded, |schema| schema.rows(bytes)))
+        self.plan.cleaner(self.readings, bytes, self.schema.map_or_else(Rows::discarded, |schema| schema.rows(bytes)))
     }
 
     fn take(cleaner: &mut Cleaner<'_>, batch: &mut Batch) {

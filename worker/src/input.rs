@@ -2,10 +2,11 @@
 
 use std::{
     io::{self, Read},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use trommel_formats::Content;
 use trommel_transport::{Object, Store, is_outage};
 
@@ -38,13 +39,13 @@ impl Inputs {
 
     /// Fails if the store has, since the last check.
     pub fn check(&self) -> io::Result<()> {
-        self.outage.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
+        self.outage.lock().take().map_or(Ok(()), Err)
     }
 
     fn note(&self, object: &Object, error: io::Error) -> io::Error {
         if is_outage(&error) && error.kind() != io::ErrorKind::Interrupted {
             let outage = io::Error::new(error.kind(), format!("cannot read {}: {error}", object.location));
-            self.outage.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(outage);
+            self.outage.lock().get_or_insert(outage);
         }
         error
     }

@@ -20,7 +20,7 @@ mod survey;
 mod worker;
 
 pub use chunk::{ChunkJob, ChunkResult};
-pub use listing::{distinct_uploads, is_hidden, stored_uploads};
+pub use listing::{distinct_uploads, is_hidden, is_rules_file, stored_uploads};
 pub use load::{Load, Options, Upload};
 pub use local::run_here;
 pub use open::{Opened, SMALL_UPLOAD};

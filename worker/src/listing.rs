@@ -15,6 +15,11 @@ pub fn is_hidden(name: &[u8]) -> bool {
     matches!(name, [b'.', ..] | [b'~', b'$', ..])
 }
 
+/// Whether a folder of rules includes the file at this path below it.
+pub fn is_rules_file(path: &str) -> bool {
+    (path.ends_with(".yaml") || path.ends_with(".yml")) && !path.split('/').any(|name| is_hidden(name.as_bytes()))
+}
+
 /// The object that `input` names, or else those below it, each with the folder that its source is relative to.
 /// Finding nothing at all is an error of kind `NotFound`, and more than `most` one of kind `FileTooLarge`.
 pub fn stored_uploads(store: &dyn ObjectStore, input: &Location, most: usize) -> io::Result<Vec<(PathBuf, Upload)>> {

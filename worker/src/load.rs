@@ -57,8 +57,9 @@ impl Options {
         self.part_size.map_or(u64::MAX, |part_size| (part_size / 8).max(1))
     }
 
-    pub(crate) fn block_size(&self) -> usize {
-        self.grain().min(self.format.block_size() as u64) as usize
+    /// `best` is the size that suits the table or the format.
+    pub(crate) fn block_size(&self, best: usize) -> usize {
+        self.grain().min(best as u64) as usize
     }
 }
 

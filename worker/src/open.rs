@@ -89,7 +89,8 @@ impl Worker<'_> {
         let mut sink = Spooled::new(self.program, &self.load.options, scratch);
         // Enough runs to keep every thread busy, of a size that still makes a good segment.
         let bytes: u64 = self.load.uploads[uploads.clone()].iter().map(|upload| upload.object.size).sum();
-        let run_bytes = (bytes / 8).max(SMALL_UPLOAD).min(self.load.options.block_size() as u64);
+        let options = &self.load.options;
+        let run_bytes = (bytes / 8).max(SMALL_UPLOAD).min(options.block_size(options.format.block_size()) as u64);
         let mut runs = self.load.runs(uploads.clone(), run_bytes, usize::MAX).into_iter();
         let threads = self.threads.min(runs.len());
         let mut all = Found::default();
@@ -121,10 +122,13 @@ impl Worker<'_> {
         let chunk_size =
             self.load.options.chunk_size.filter(|size| object.size > *size && !self.program.rules.ignores(source));
         let Some(chunk_size) = chunk_size else { return Ok(None) };
-        let Ok(plan) = self.plan_lines(&self.load.uploads[upload]) else { return Ok(None) };
+        let Ok(mut plan) = self.plan_lines(&self.load.uploads[upload]) else { return Ok(None) };
         let Some(extent) = plan.layout.extent().filter(|extent| !extent.is_empty()) else { return Ok(None) };
         let preamble = self.clean_preamble(&plan, sink)?;
-        Ok(Some(Cut::new(upload, plan, preamble, extent.end, chunk_size)))
+        // Chunks wait for this, so it reads only a little.
+        let is_in_doubt;
+        (plan.guess, is_in_doubt) = plan.canvass(extent.start + chunk_size.min(8 << 20), self.threads);
+        Ok(Some(Cut::new(upload, plan, is_in_doubt, preamble, extent.end, chunk_size)))
     }
 
     fn clean_in_memory(&self, run: Range<usize>) -> Vec<Step> {

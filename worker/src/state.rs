@@ -116,6 +116,10 @@ impl State {
     /// How many chunks have run, and how many times one has run again.
     pub fn chunks_and_repairs(&self) -> (u64, u64) {
         let tries = self.tries.values().flat_map(BTreeMap::values);
-        tries.fold((0, 0), |(chunks, repairs), tries| (chunks + 1, repairs + tries.len() as u64 - 1))
+        let repairs = |tries: &Vec<ChunkResult>| {
+            let scouts = tries.iter().filter(|result| result.job.is_scout).count();
+            (scouts.saturating_sub(1) + (tries.len() - scouts).saturating_sub(1)) as u64
+        };
+        (tries.clone().count() as u64, tries.map(repairs).sum())
     }
 }

@@ -24,6 +24,10 @@ pub(crate) struct Cut {
     pub chunks: u64,
     /// Whether its rows hold line numbers, which no reducer can shift.
     needs_lines: bool,
+    /// Whether its chunks are scouted before they are cleaned. That costs less than cleaning them again for their line
+    /// numbers or their readings, and less than a reducer shifting a large log.
+    #[serde(default)]
+    is_scouted: bool,
 }
 
 /// For each chunk, the results of all its tries.
@@ -37,16 +41,37 @@ pub(crate) enum Survey<'a> {
 }
 
 /// A chunk whose start is proven.
+#[derive(Clone, Copy)]
 struct Link<'a> {
+    chunk: u64,
     start: Position,
-    result: &'a ChunkResult,
+    tries: &'a [ChunkResult],
+}
+
+impl<'a> Link<'a> {
+    /// Those that started right, of scouts or of the others.
+    fn results(self, are_scouts: bool) -> impl Iterator<Item = &'a ChunkResult> {
+        let is_right = move |result: &&ChunkResult| result.covered.start.offset == self.start.offset;
+        self.tries.iter().filter(is_right).filter(move |result| result.job.is_scout == are_scouts)
+    }
 }
 
 impl Cut {
-    pub fn new(upload: usize, plan: Plan<'_>, preamble: Counts, end: u64, chunk_size: u64) -> Self {
+    pub fn new(upload: usize, plan: Plan<'_>, is_in_doubt: bool, preamble: Counts, end: u64, chunk_size: u64) -> Self {
         let (body, needs_lines) = (plan.layout.body, plan.writes_lines());
         let chunks = (end - body.offset).div_ceil(chunk_size);
-        Self { upload, account: plan.account, preamble, guess: plan.guess, body, chunk_size, chunks, needs_lines }
+        let is_scouted = chunks > 1 && (needs_lines || is_in_doubt || plan.loses_much);
+        Self {
+            upload,
+            account: plan.account,
+            preamble,
+            guess: plan.guess,
+            body,
+            chunk_size,
+            chunks,
+            needs_lines,
+            is_scouted,
+        }
     }
 
     fn offset(&self, chunk: u64) -> u64 {
@@ -55,7 +80,11 @@ impl Cut {
 
     fn job(&self, chunk: u64, start: Start, readings: &[Reading]) -> ChunkJob {
         let stretch = Stretch { start, stop: self.offset(chunk + 1) };
-        ChunkJob { upload: self.upload, chunk, stretch, readings: readings.to_vec() }
+        ChunkJob { upload: self.upload, chunk, stretch, readings: readings.to_vec(), is_scout: false }
+    }
+
+    fn first_try(&self, chunk: u64, start: Start) -> ChunkJob {
+        ChunkJob { is_scout: self.is_scouted, ..self.job(chunk, start, &self.guess) }
     }
 
     /// Boundaries come first: the votes and errors of a chunk that started wrong count for nothing.
@@ -64,22 +93,18 @@ impl Cut {
             Ok(chain) => chain,
             Err(survey) => return survey,
         };
-        let mut votes = self.preamble.clone();
-        chain.iter().filter_map(|link| link.result.counts.as_ref().ok()).for_each(|counts| votes.merge(counts, 0));
-        let settled = self.account.election.settle(&votes.votes);
+        let settled = self.readings(&chain);
 
         let (mut proven, mut sum, mut jobs) = (Vec::new(), self.preamble.clone(), Vec::new());
-        for Link { start, result } in chain {
+        for link @ Link { start, chunk, .. } in chain {
             let is_right = |result: &&ChunkResult| {
-                result.covered.start.offset == start.offset
-                    && (!self.needs_lines || result.covered.start.line == start.line)
+                (!self.needs_lines || result.covered.start.line == start.line)
                     && result
                         .counts
                         .as_ref()
                         .map_or(true, |counts| counts.are_indifferent(&result.job.readings, &settled))
             };
-            let chunk = result.job.chunk;
-            let Some(result) = tries[&chunk].iter().find(is_right) else {
+            let Some(result) = link.results(false).find(is_right) else {
                 jobs.push(self.job(chunk, Start::At(start), &settled));
                 continue;
             };
@@ -91,6 +116,15 @@ impl Cut {
             proven.push((result, shift));
         }
         if jobs.is_empty() { Survey::Proven(proven, Box::new(sum)) } else { Survey::Waiting(jobs) }
+    }
+
+    /// Until every chunk has been cleaned only scouts vote, so that the jobs which are out stay wanted.
+    fn readings(&self, chain: &[Link<'_>]) -> Vec<Reading> {
+        let by_scouts = chain.iter().any(|link| link.results(false).next().is_none());
+        let voters = chain.iter().filter_map(|link| link.results(by_scouts).next()?.counts.as_ref().ok());
+        let mut sum = self.preamble.clone();
+        voters.for_each(|counts| sum.merge(counts, 0));
+        self.account.election.settle(&sum.votes)
     }
 
     /// The first chunk starts right. If each starts where the one before ended, all do.
@@ -110,7 +144,7 @@ impl Cut {
             if let Some((start, result)) = linked.filter(|_| is_proven) {
                 let shift = start.line - result.covered.start.line;
                 result.counts.as_ref().map_err(|error| broken(error, shift))?;
-                chain.push(Link { start, result });
+                chain.push(Link { chunk, start, tries: results });
                 next = Some(Position { line: result.covered.end.line + shift, ..result.covered.end });
                 continue;
             }
@@ -118,12 +152,12 @@ impl Cut {
             let counted_from_here = |offset| Position { offset, line: 0 };
             match next {
                 _ if linked.is_some() => {}
-                _ if chunk == 0 => jobs.push(self.job(0, Start::At(self.body), &self.guess)),
+                _ if chunk == 0 => jobs.push(self.first_try(0, Start::At(self.body))),
                 _ if results.is_empty() => {
-                    jobs.push(self.job(chunk, Start::Near(counted_from_here(self.offset(chunk))), &self.guess))
+                    jobs.push(self.first_try(chunk, Start::Near(counted_from_here(self.offset(chunk)))))
                 }
                 Some(next) if is_proven || results.len() < HOPEFUL_TRIES => {
-                    jobs.push(self.job(chunk, Start::At(counted_from_here(next.offset)), &self.guess));
+                    jobs.push(self.first_try(chunk, Start::At(counted_from_here(next.offset))));
                 }
                 _ => {}
             }

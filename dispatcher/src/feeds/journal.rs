@@ -211,6 +211,17 @@ mod tests {
     }
 
     #[test]
+    fn a_reader_whose_next_entries_were_compacted_away_takes_the_snapshot() {
+        let [mut writer, mut reader, _] = journals();
+        (0..200).for_each(|number| _ = take(&mut writer, number));
+        reader.catch_up().unwrap();
+        (200..300).for_each(|number| _ = take(&mut writer, number));
+        writer.compact(Utc::now() + KEPT + TimeDelta::days(1)).unwrap();
+        reader.catch_up().unwrap();
+        assert_eq!((reader.length, encode(&reader.history)), (300, encode(&writer.history)));
+    }
+
+    #[test]
     fn a_journal_with_a_gap_is_refused() {
         let [mut writer, mut reader, _] = journals();
         (0..3).for_each(|number| _ = take(&mut writer, number));

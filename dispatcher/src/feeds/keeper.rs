@@ -16,7 +16,7 @@ use super::{
     batch::{Batch, MOST_UPLOADS},
     entry::{End, Entry, Event},
     history::Open,
-    lock, reminders,
+    reminders,
     rulebook::InForce,
     settings::{Existing, Settings},
     status::Sighting,
@@ -74,7 +74,7 @@ impl Keeper {
             // The next pass surveys again, so that trouble is reported for as long as it lasts.
             self.next_survey = None;
         }
-        lock(&feed.view).trouble = outcome.err().map(|error| error.to_string());
+        feed.view.lock().trouble = outcome.err().map(|error| error.to_string());
     }
 
     fn record_endings(&self) -> io::Result<()> {
@@ -102,7 +102,7 @@ impl Keeper {
                 crash_point("feed.decided", name);
                 self.order_open_loads(settings)?;
             }
-            lock(&self.feed.view).sighting.iter_mut().for_each(|sighting| sighting.take(&batch, self.due.front()));
+            self.feed.view.lock().sighting.iter_mut().for_each(|sighting| sighting.take(&batch, self.due.front()));
         }
         Ok(())
     }
@@ -126,7 +126,7 @@ impl Keeper {
         }
         let journal = feed.journal();
         self.due = settings.trigger.batches(&mut survey, journal.history());
-        lock(&feed.view).sighting = Some(Sighting::new(settings, journal.history(), &survey, &self.due));
+        feed.view.lock().sighting = Some(Sighting::new(settings, journal.history(), &survey, &self.due));
         Ok(())
     }
 

@@ -12,7 +12,6 @@ use prometheus::{
 use super::{
     Feed, Feeds, Punctuality, Standing,
     history::Totals,
-    lock,
     status::{Record, Sighting, View},
     trigger::Trigger,
 };
@@ -25,7 +24,7 @@ impl Collector for Feeds {
     fn collect(&self) -> Vec<MetricFamily> {
         let mut families = BTreeMap::new();
         for feed in self.0.values() {
-            Page { families: &mut families, feed: &feed.name }.write(feed, &lock(&feed.view));
+            Page { families: &mut families, feed: &feed.name }.write(feed, &feed.view.lock());
         }
         families.into_values().collect()
     }

@@ -20,12 +20,9 @@ mod survey;
 mod trigger;
 mod webhook;
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use trommel_transport::Location;
 use trommel_worker::fleet::{Ledger, LoadId};
 
@@ -89,22 +86,19 @@ impl Feeds {
 
 impl Feed {
     fn journal(&self) -> MutexGuard<'_, Journal> {
-        lock(&self.journal)
+        self.journal.lock()
     }
 
     fn wake(&self) {
-        *lock(&self.bell.0) = true;
+        *self.bell.0.lock() = true;
         self.bell.1.notify_one();
     }
 
     fn sleep(&self, limit: Duration) {
-        let woken = self.bell.1.wait_timeout_while(lock(&self.bell.0), limit, |has_rung| !*has_rung);
-        *woken.unwrap_or_else(PoisonError::into_inner).0 = false;
+        let mut has_rung = self.bell.0.lock();
+        self.bell.1.wait_while_for(&mut has_rung, |has_rung| !*has_rung, limit);
+        *has_rung = false;
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn folder(ledger: &Ledger, name: &str) -> Location {

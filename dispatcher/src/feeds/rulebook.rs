@@ -6,9 +6,9 @@ use tracing::{info, warn};
 use trommel_engine::Program;
 use trommel_rules::{Rules, RulesFile};
 use trommel_transport::{Location, Object, ObjectStore, is_outage};
-use trommel_worker::{fleet::for_each_request, is_hidden};
+use trommel_worker::{fleet::for_each_request, is_rules_file};
 
-use super::{Feed, entry::Event, lock, settings::Settings};
+use super::{Feed, entry::Event, settings::Settings};
 
 const MOST_BYTES: u64 = 8 << 20;
 
@@ -31,7 +31,7 @@ pub struct InForce {
 impl Feed {
     /// Reads the rules again. There are none in force only if they have never been sound.
     pub fn rules(&self, store: &dyn ObjectStore, settings: &Settings) -> io::Result<Option<Arc<InForce>>> {
-        let mut book = lock(&self.rulebook);
+        let mut book = self.rulebook.lock();
         let (objects, read) = book.read(store, settings)?;
         // A folder that is swapped while it is read shows some old files and some new.
         if Some(&read) != book.read.as_ref() && read == book.read(store, settings)?.1 {
@@ -58,7 +58,7 @@ impl Feed {
                 book.in_force = compile(files, settings).ok();
             }
         }
-        lock(&self.view).rules_error.clone_from(&book.error);
+        self.view.lock().rules_error.clone_from(&book.error);
         Ok(book.in_force.clone())
     }
 }
@@ -82,13 +82,10 @@ impl Rulebook {
 
 /// The object of that name, or the YAML files in and below that folder.
 fn find(store: &dyn ObjectStore, rules: &Location) -> io::Result<Vec<Object>> {
-    let is_yaml = |path: &str| {
-        (path.ends_with(".yaml") || path.ends_with(".yml")) && !path.split('/').any(|name| is_hidden(name.as_bytes()))
-    };
     let mut objects = Vec::new();
     store.scan(rules, None, &mut |object, _| {
         let is_named = object.location == *rules && !rules.to_string().ends_with('/');
-        if is_named || object.location.below(rules).is_some_and(is_yaml) {
+        if is_named || object.location.below(rules).is_some_and(is_rules_file) {
             objects.push(object);
         }
         ControlFlow::Continue(())

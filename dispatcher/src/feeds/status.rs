@@ -10,7 +10,6 @@ use super::{
     Drift, Feed, FeedLoad, Hold, Loss, PartnerStatus, SUBMITTED,
     batch::Batch,
     history::{History, Totals},
-    lock,
     settings::Settings,
     survey::Survey,
 };
@@ -127,7 +126,7 @@ impl Feed {
             unannounced_since: outbox.map(|it| it.since).min(),
         };
         let (totals, rule_sets) = (history.totals.clone(), history.headers.rule_sets().cloned().collect());
-        lock(&self.view).record = Some(Record { standing, totals, rule_sets });
+        self.view.lock().record = Some(Record { standing, totals, rule_sets });
     }
 }
 
@@ -139,7 +138,7 @@ impl Desk {
 
     /// The like of a feed's standing, for the loads that no feed started.
     pub fn submitted(&self) -> Standing {
-        self.feeds.0.get(SUBMITTED).map(|feed| self.standing(lock(&feed.view).record.clone())).unwrap_or_default()
+        self.feeds.0.get(SUBMITTED).map(|feed| self.standing(feed.view.lock().record.clone())).unwrap_or_default()
     }
 
     fn standing(&self, record: Option<Record>) -> Standing {
@@ -152,7 +151,7 @@ impl Desk {
     }
 
     fn feed_status(&self, feed: &Feed, settings: &Settings) -> FeedStatus {
-        let View { rules_error, trouble, sighting, record } = lock(&feed.view).clone();
+        let View { rules_error, trouble, sighting, record } = feed.view.lock().clone();
         FeedStatus {
             name: feed.name.clone(),
             watch: settings.watch.clone(),

@@ -1,6 +1,6 @@
 //! Announces ended loads, at least once each, signed as the Standard Webhooks specification says.
 
-use std::{error::Error, io, iter, time::Duration};
+use std::{io, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::Utc;
@@ -10,6 +10,7 @@ use serde_json::json;
 use sha2::Sha256;
 use tracing::{info, warn};
 use trommel_report::Report;
+use trommel_transport::root_cause;
 use trommel_worker::fleet::{Outcome, crash_point};
 
 use super::{Feed, FeedLoad, entry::Event};
@@ -54,8 +55,7 @@ impl Webhook {
 }
 
 fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    iter::successors(error.source(), |&cause| cause.source()).last().unwrap_or(&error).to_string()
+    root_cause(&error.without_url())
 }
 
 /// Names and counts alone. Even a failure's cause stays with the dispatcher.

@@ -7,7 +7,6 @@ use trommel_report::{
     count,
     page::{badge, brand, document},
 };
-use trommel_worker::fleet::Outcome;
 
 use super::Site;
 use crate::Stage;
@@ -65,9 +64,7 @@ impl<'a> Frame<'a> {
 pub(super) fn state(stage: &Stage) -> String {
     match stage {
         Stage::Running(_) => "running".into(),
-        Stage::Ended(Outcome::Done { status, .. }) => status.to_string(),
-        Stage::Ended(Outcome::Cancelled) => "cancelled".into(),
-        Stage::Ended(Outcome::Failed { .. }) => "failed".into(),
+        Stage::Ended(outcome) => outcome.name(),
     }
 }
 

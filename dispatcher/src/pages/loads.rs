@@ -6,21 +6,21 @@ use axum::{
     extract::{Query, State},
     response::Response,
 };
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 use serde::Deserialize;
 use trommel_report::{
     count,
     page::{Prose, Text},
 };
-use trommel_worker::fleet::{LoadId, Outcome, for_each_request};
+use trommel_worker::fleet::{LoadId, Outcome};
 
 use super::{
     Site, encoded,
     frame::{Frame, moment, span, state, state_badge},
     load::progress_bar,
 };
-use crate::{Desk, LoadStatus, Refusal, Stage};
+use crate::{Desk, LoadStatus, Stage};
 
 const PAGE: usize = 25;
 /// A load's state takes a request to learn, so one page looks at no more than these.
@@ -46,11 +46,12 @@ struct Listing {
 impl Desk {
     /// Each load under its place, which sorts as time does.
     fn places(&self, part_of_id: &str) -> io::Result<BTreeMap<String, LoadId>> {
-        let open = self.ledger.claims()?.into_iter().map(|(id, _)| (id, "open".into()));
-        let ended = self.ledger.lately_ended()?.into_iter().map(|(id, time)| (id, format!("{:012}", time.timestamp())));
+        let time =
+            |ended: Option<DateTime<Utc>>| ended.map_or("open".into(), |time| format!("{:012}", time.timestamp()));
+        let recent = self.recent_loads()?.into_iter().map(|(id, ended)| (id, time(ended)));
         // A load that is older than a day can still be found by its whole id.
         let exact = part_of_id.parse().ok().map(|id| (id, "0".into()));
-        let times: BTreeMap<LoadId, String> = exact.into_iter().chain(open).chain(ended).collect();
+        let times: BTreeMap<LoadId, String> = exact.into_iter().chain(recent).collect();
         let wanted = part_of_id.to_lowercase();
         let found = times.into_iter().filter(|(id, _)| id.to_string().to_lowercase().contains(&wanted));
         Ok(found.map(|(id, time)| (format!("{time}-{id}"), id)).collect())
@@ -62,26 +63,17 @@ impl Desk {
             (filter.after.is_empty() || *place < filter.after)
                 && (filter.state != "running" || place.starts_with("open"))
         };
-        let places: Vec<_> = places.into_iter().rev().filter(|(place, _)| is_wanted(place)).collect();
+        let (places, ids): (Vec<_>, Vec<_>) = places.into_iter().rev().filter(|(place, _)| is_wanted(place)).unzip();
         let (mut loads, mut read) = (Vec::new(), 0);
         while loads.len() < PAGE && read < places.len().min(MOST_READ) {
-            let batch = &places[read..places.len().min(read + PAGE)];
-            for load in for_each_request(&*self.ledger.store, batch, |(_, id)| self.readable_status(id))? {
+            for load in self.statuses(&ids[read..ids.len().min(read + PAGE)])? {
                 if loads.len() < PAGE {
                     read += 1;
                     loads.extend(load.filter(|load| filter.state.is_empty() || state(&load.stage) == filter.state));
                 }
             }
         }
-        Ok(Listing { loads, after: (read < places.len()).then(|| places[read - 1].0.clone()) })
-    }
-
-    /// One that a later release wrote must not hide the others.
-    fn readable_status(&self, id: &LoadId) -> io::Result<Option<LoadStatus>> {
-        match self.status(id) {
-            Err(Refusal::Store(error)) if error.kind() != io::ErrorKind::InvalidData => Err(error),
-            status => Ok(status.ok()),
-        }
+        Ok(Listing { loads, after: (read < places.len()).then(|| places[read - 1].clone()) })
     }
 }
 

@@ -20,6 +20,7 @@ use axum::{
     routing::{get, post},
 };
 use maud::html;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use trommel_report::page::{Prose, STYLE};
 use trommel_worker::fleet::LoadId;
 
@@ -104,9 +105,6 @@ impl FromRequestParts<Site> for Named {
 
 /// Percent-encodes all but what is safe anywhere in a URL or a header, and the slashes of a path.
 fn encoded(text: &str) -> String {
-    let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-._/".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    text.bytes().map(encode).collect()
+    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'/');
+    utf8_percent_encode(text, UNSAFE).to_string()
 }

@@ -26,9 +26,11 @@ pub fn upload() -> String {
         _ => {}
     }
     let rows = fastrand::choice([1, 3, 30, 60]).unwrap();
+    // Only one row says which way round the dates are.
+    let (telling_row, telling_day) =
+        (fastrand::choice([1, rows]).unwrap(), fastrand::choice(["25/03/2025", "03/25/2025"]).unwrap());
     let row = |id| {
-        // Only the last row says which way round the dates are.
-        let day = if id == rows { "25/03/2025" } else { "01/02/2025" };
+        let day = if id == telling_row { telling_day } else { "01/02/2025" };
         match fastrand::u8(..20) {
             0 => format!("x{id},{day},invalid\n"),
             1 => format!("{id},{day}\n"),

@@ -126,7 +126,7 @@ impl World {
             return;
         }
         let may_suffer = !process.is_worker || self.weather().mishaps_left > 0;
-        let odds = if process.is_worker && self.may_give_up() { 15 } else { 150 };
+        let odds = if process.is_worker && self.may_give_up() { 8 } else { 150 };
         let steps = if may_suffer && self.happens("death", odds) {
             process.is_dead.store(true, Relaxed);
             0

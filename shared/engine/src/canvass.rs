@@ -1,39 +1,51 @@
-//! Reads ahead for votes where the first rows settle nothing. That costs far less than cleaning under a wrong guess.
+//! Reads ahead without cleaning: for votes where the first rows settle nothing, and for where lines start. That costs
+//! far less than cleaning under a wrong guess.
 
-use trommel_formats::{Batch, Cell};
+use std::convert::Infallible;
 
-use crate::{
-    Consumer, Plan, Reading, Stretch, Votes,
-    coercer::Pass,
-    plan::Source,
-    votes::{Ballot, Question},
-};
+use trommel_formats::{Batch, Error};
+
+use crate::{BLOCK_SIZE, Consumer, Counts, Covered, Plan, Reading, Stretch, Votes, poll::Poll};
 
 impl Plan<'_> {
-    /// As [`guess`](Self::guess), but from as much of the body as it takes to settle the doubts of the first rows.
-    pub fn canvass(&self, threads: usize) -> Vec<Reading> {
+    /// Reads the body up to `stop`, or until the doubts of the first rows are settled. Gives the likeliest readings,
+    /// and whether any doubt is left.
+    pub fn canvass(&self, stop: u64, threads: usize) -> (Vec<Reading>, bool) {
         let election = &self.account.election;
-        let open = election.open_questions(&self.first_votes);
-        if open.is_empty() {
-            return self.guess.clone();
+        let is_in_doubt = |votes: &[Votes]| !election.open_questions(votes).is_empty();
+        if !is_in_doubt(&self.first_votes) {
+            return (self.guess.clone(), false);
         }
         let mut votes = self.first_votes.clone();
         let add = |more: Vec<Votes>| {
-            votes.iter_mut().zip(&more).for_each(|(sum, more)| sum.merge(more));
-            if election.open_questions(&votes).is_empty() { Err(()) } else { Ok(()) }
+            Votes::merge_all(&mut votes, &more);
+            if is_in_doubt(&votes) { Ok(()) } else { Err(()) }
         };
         // Whatever is wrong with the data will be wrong again when it is cleaned.
-        _ = Stretch::whole(&self.layout).read(&self.layout, 256 << 10, threads, &Canvass { plan: self, open }, add);
-        election.settle(&votes)
+        _ = Stretch { stop, ..Stretch::whole(&self.layout) }.read(&self.layout, BLOCK_SIZE, threads, &self.poll(), add);
+        (election.settle(&votes), is_in_doubt(&votes))
+    }
+
+    /// Where the stretch starts and ends, and no counts but votes: those of the first rows, and its own on their doubts.
+    pub fn scout(&self, stretch: Stretch, threads: usize) -> (Covered, Result<Counts, Error>) {
+        let mut votes = self.first_votes.clone();
+        let add = |more: Vec<Votes>| {
+            Votes::merge_all(&mut votes, &more);
+            Ok::<_, Infallible>(())
+        };
+        let Ok((covered, error)) = stretch.read(&self.layout, BLOCK_SIZE, threads, &self.poll(), add);
+        (covered, error.map_or_else(|| Ok(Counts { votes, ..self.no_counts() }), Err))
+    }
+
+    fn poll(&self) -> Poll<'_> {
+        let election = &self.account.election;
+        let open = election.open_questions(&self.first_votes);
+        let is_open = |column: usize, _| election.0[column].question.is_some_and(|question| open.contains(&question));
+        Poll::new(self.coercers, &self.sources, election, is_open).reading(&self.guess)
     }
 }
 
-struct Canvass<'a> {
-    plan: &'a Plan<'a>,
-    open: Vec<Question>,
-}
-
-impl Consumer for Canvass<'_> {
+impl Consumer for Poll<'_> {
     type Part<'a>
         = (&'a Self, Vec<Votes>)
     where
@@ -41,27 +53,11 @@ impl Consumer for Canvass<'_> {
     type Made = Vec<Votes>;
 
     fn begin(&self, _: usize) -> Self::Part<'_> {
-        (self, vec![Votes::default(); self.plan.coercers.len()])
+        (self, self.no_votes())
     }
 
-    fn take((Self { plan, open }, votes): &mut Self::Part<'_>, batch: &mut Batch) {
-        let (mut findings, mut scratch) = (Vec::new(), String::new());
-        for (column, franchise) in plan.account.election.0.iter().enumerate() {
-            let is_asked = franchise.question.is_some_and(|question| open.contains(&question));
-            let (Source::Field(field), true) = (&plan.sources[column], is_asked) else { continue };
-            let ballot = Ballot { declared: franchise.declared, reading: plan.guess[column], votes: votes[column] };
-            let mut pass = Pass {
-                text: &mut batch.text,
-                column,
-                ballot,
-                nulls: 0,
-                findings: &mut findings,
-                scratch: &mut scratch,
-            };
-            let cells = batch.cells.chunks_exact_mut(batch.width).map(|row: &mut [Cell]| &mut row[*field]);
-            plan.coercers[column].coerce(cells, &mut pass);
-            votes[column] = pass.ballot.votes;
-        }
+    fn take((poll, votes): &mut Self::Part<'_>, batch: &mut Batch) {
+        Votes::merge_all(votes, &poll.ask(&mut batch.text, batch.cells.chunks_exact(batch.width.max(1))).votes);
     }
 
     fn end(&self, (_, votes): Self::Part<'_>) -> Vec<Votes> {

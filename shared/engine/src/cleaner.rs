@@ -37,7 +37,7 @@ impl Counts {
     /// Adds the records that follow these, whose line numbers are `shift` too low.
     pub fn merge(&mut self, later: &Self, shift: u64) {
         self.tally.merge(&later.tally, shift);
-        self.votes.iter_mut().zip(&later.votes).for_each(|(sum, more)| sum.merge(more));
+        Votes::merge_all(&mut self.votes, &later.votes);
     }
 
     /// Whether the records that were counted come out the same under both readings.
@@ -50,6 +50,8 @@ impl Counts {
 pub struct Cleaner<'a> {
     plan: &'a Plan<'a>,
     readings: &'a [Reading],
+    /// The block's length.
+    bytes: usize,
     pub cleaned: Cleaned,
     grid: Grid,
     findings: Vec<Finding>,
@@ -61,10 +63,11 @@ pub struct Cleaner<'a> {
 
 impl<'a> Plan<'a> {
     /// `rows` receives the rows; give [`Rows::discarded`] to keep only the accounts.
-    pub fn cleaner(&'a self, readings: &'a [Reading], rows: Rows) -> Cleaner<'a> {
+    pub fn cleaner(&'a self, readings: &'a [Reading], bytes: usize, rows: Rows) -> Cleaner<'a> {
         Cleaner {
             plan: self,
             readings,
+            bytes,
             cleaned: Cleaned { rows, rejects: Vec::new(), losses: Vec::new(), counts: self.no_counts() },
             grid: Grid::new(Vec::new(), self.sources.len()),
             findings: Vec::new(),
@@ -81,7 +84,7 @@ impl<'a> Plan<'a> {
 
     /// The account of the records above the body.
     pub fn preamble(&'a self) -> Cleaned {
-        let mut cleaned = self.cleaner(&self.guess, Rows::discarded()).cleaned;
+        let mut cleaned = self.cleaner(&self.guess, 0, Rows::discarded()).cleaned;
         let preamble = &self.layout.preamble;
         for (line, reason, text) in &preamble.rejects {
             cleaned.counts.tally.add_rejected(*reason, *line, text);
@@ -114,7 +117,7 @@ impl Cleaner<'_> {
         self.log_losses(batch);
         if let ([first, .., last], true) = (&batch.rows[..], is_first_loss) {
             // Where much is invalid the log outgrows the block, and growing it step by step would copy it all twice.
-            let batches = batch.text.0.len() / last.raw.end().saturating_sub(first.raw.start()).max(16 << 10);
+            let batches = self.bytes / last.raw.end().saturating_sub(first.raw.start()).max(16 << 10);
             self.cleaned.losses.reserve((self.cleaned.losses.len() * (batches + batches / 8)).min(32 << 20));
         }
         self.reject(batch);

@@ -1,19 +1,19 @@
 //! How one dataset becomes rows of one table.
 
-use trommel_formats::{Cell, Dataset, Error, Layout, Look, Text};
-use trommel_report::DatasetReport;
-use trommel_rules::{ColumnType, Lineage};
+use trommel_formats::{Cell, Dataset, Error, Layout, Look};
+use trommel_report::{DatasetReport, join};
+use trommel_rules::Lineage;
 
 use crate::{
     Account, Election, Program, Reading, Votes,
-    coercer::{Coercer, Finding, Pass},
+    coercer::Coercer,
     filter::RowFilter,
     logs::Logs,
     matched::{Match, Siblings},
     matching::{Unmatched, match_dataset},
+    poll::{Poll, Polled},
     program::Preparation,
     steps::Steps,
-    votes::Ballot,
 };
 
 /// How many rows the readings are guessed from.
@@ -33,6 +33,8 @@ pub struct Plan<'a> {
     pub account: Account,
     /// The reading that the first rows suggest.
     pub guess: Vec<Reading>,
+    /// Whether the first rows lose so many cells that the log would be a fifth of the input's size, or more.
+    pub loses_much: bool,
     pub(crate) first_votes: Vec<Votes>,
     pub(crate) coercers: &'a [Coercer],
     pub(crate) sources: Vec<Source<'a>>,
@@ -78,11 +80,6 @@ impl Program {
     }
 }
 
-/// `outer/inner`, or whichever of them is not empty.
-pub fn join(outer: &str, inner: &str) -> String {
-    if outer.is_empty() || inner.is_empty() { [outer, inner].concat() } else { format!("{outer}/{inner}") }
-}
-
 impl<'a> Plan<'a> {
     fn new(
         program: &'a Program,
@@ -114,10 +111,12 @@ impl<'a> Plan<'a> {
         let sources: Vec<Source<'a>> = columns.chain(lineage).collect();
 
         let own_width = header.names().len() - found.parent_fields.len();
-        let mut sample =
-            Sample { coercers, election: &election, sources: &sources, own_width, text: head.text().clone() };
-        let (votes, ..) = sample.coerce(&head.data(*choice, own_width).take(GUESS_ROWS).collect::<Vec<_>>());
-        let layout = found.layout(&program.rules, &siblings.matches, &mut |row| sample.is_units(row))?;
+        let (poll, mut text) =
+            (Poll::new(coercers, &sources, &election, |_, field| field < own_width), head.text().clone());
+        let rows: Vec<_> = head.data(*choice, own_width).take(GUESS_ROWS).collect();
+        let Polled { votes, misfits, .. } = poll.ask(&mut text, rows.iter().copied());
+        let mut is_units = |row: &[Cell]| poll.ask(&mut text, [row].into_iter()).is_units();
+        let layout = found.layout(&program.rules, &siblings.matches, &mut is_units)?;
 
         let mut filter_fields = binding.filters.iter().copied();
         let filters = recipe
@@ -132,6 +131,7 @@ impl<'a> Plan<'a> {
             layout,
             guess: account.election.guess(&votes),
             first_votes: votes,
+            loses_much: 50 * misfits > GUESS_ROWS * own_width,
             account,
             coercers,
             sources,
@@ -143,45 +143,5 @@ impl<'a> Plan<'a> {
 
     pub fn writes_lines(&self) -> bool {
         self.sources.iter().any(|source| matches!(source, Source::Line))
-    }
-}
-
-/// Tries the table's types on rows of the head.
-struct Sample<'a> {
-    coercers: &'a [Coercer],
-    election: &'a Election,
-    sources: &'a [Source<'a>],
-    own_width: usize,
-    text: Text,
-}
-
-impl Sample<'_> {
-    /// The votes, the findings, and the number of cells that are not null, in the typed columns.
-    fn coerce(&mut self, rows: &[&[Cell]]) -> (Vec<Votes>, Vec<Finding>, u64) {
-        let (mut findings, mut scratch, mut cells, mut filled) = (Vec::new(), String::new(), Vec::new(), 0);
-        let mut votes = vec![Votes::default(); self.coercers.len()];
-        for (column, coercer) in self.coercers.iter().enumerate() {
-            let Source::Field(field) = self.sources[column] else { continue };
-            if coercer.column.kind == ColumnType::String || field >= self.own_width {
-                continue;
-            }
-            cells.clear();
-            cells.extend(rows.iter().map(|row| row[field]));
-            let ballot = Ballot { declared: self.election.0[column].declared, ..Ballot::default() };
-            let mut pass =
-                Pass { text: &mut self.text, column, ballot, nulls: 0, findings: &mut findings, scratch: &mut scratch };
-            coercer.coerce(cells.iter_mut(), &mut pass);
-            votes[column] = pass.ballot.votes;
-            filled += rows.len() as u64 - pass.nulls;
-        }
-        (votes, findings, filled)
-    }
-
-    /// Whether no typed cell fits, and two or more are invalid.
-    fn is_units(&mut self, row: &[Cell]) -> bool {
-        let (_, findings, filled) = self.coerce(&[row]);
-        let faults = findings.iter().filter_map(|finding| finding.invalid);
-        let misfits = faults.filter(|(fault, _)| fault.is_misfit()).count() as u64;
-        misfits >= 2 && misfits == filled
     }
 }

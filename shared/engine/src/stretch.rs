@@ -5,6 +5,9 @@ use trommel_formats::{Batch, Block, Error, Layout, Position, Start};
 
 use crate::ordered;
 
+/// So much text stays in a core's cache while it is worked on.
+pub const BLOCK_SIZE: usize = 256 << 10;
+
 /// The records that start from `start` on, and before `stop`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stretch {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use trommel_formats::{Batch, Error, Fate, Layout};
 use trommel_report::Reason;
 
-use crate::{Consumer, Grid, Stretch, write::Csv};
+use crate::{BLOCK_SIZE, Consumer, Grid, Stretch, write::Csv};
 
 /// A record that is not written.
 pub struct Omitted {
@@ -26,7 +26,7 @@ pub fn transcribe(
         omitted.into_iter().for_each(&mut omit);
         out.write_all(&bytes)
     };
-    Ok(Stretch::whole(layout).read(layout, 256 << 10, threads, &transcriber, commit)?.1.map_or(Ok(()), Err))
+    Ok(Stretch::whole(layout).read(layout, BLOCK_SIZE, threads, &transcriber, commit)?.1.map_or(Ok(()), Err))
 }
 
 struct Transcriber(Csv);

@@ -1,10 +1,8 @@
 //! A dataset as it reads with no rules to say what it holds.
 
 use trommel_formats::{Dataset, Error, Head, HeaderRows, Layout, Part};
-use trommel_report::{Code, ReadReport};
+use trommel_report::{Code, ReadReport, join};
 use trommel_rules::{Header, ReadSettings};
-
-use crate::join;
 
 pub struct Unruled {
     /// The dataset's name, with the path of its records if it is a nested document's further one.

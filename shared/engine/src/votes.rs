@@ -89,6 +89,11 @@ impl Votes {
         Self { for_side: self.for_side, doubts: self.doubts, ..Self::default() }
     }
 
+    /// Column by column.
+    pub(crate) fn merge_all(sums: &mut [Self], others: &[Self]) {
+        sums.iter_mut().zip(others).for_each(|(sum, other)| sum.merge(other));
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         for slot in 0..2 {
             self.for_side[slot] += other.for_side[slot];

@@ -3,10 +3,11 @@
 use std::{
     fs::File,
     io::{self, BufReader, BufWriter, Cursor, Read, Seek, SeekFrom},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 pub type Reader = Box<dyn Read + Send>;
 
@@ -135,7 +136,7 @@ impl Content for Spilled {
 
         impl Read for At {
             fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-                let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut file = self.0.lock();
                 file.seek(SeekFrom::Start(self.1))?;
                 file.read(buffer).inspect(|read| self.1 += *read as u64)
             }

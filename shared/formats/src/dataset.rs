@@ -1,7 +1,8 @@
 //! One table's worth of an upload, and the ways that it can be read.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use trommel_report::Code;
 use trommel_rules::{Format, ReadSettings};
 
@@ -79,7 +80,7 @@ impl Dataset {
 
     /// Whether a thorough look could find columns that this one misses.
     pub fn may_hide_columns(&self) -> bool {
-        let documents = self.documents.lock().unwrap_or_else(PoisonError::into_inner);
+        let documents = self.documents.lock();
         self.look == Look::Usual && (self.is_sheet() || documents.iter().any(|(_, document)| !document.is_complete()))
     }
 
@@ -124,7 +125,7 @@ impl Dataset {
             max_depth,
             ..ReadSettings::default()
         };
-        let mut documents = self.documents.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut documents = self.documents.lock();
         if let Some((_, document)) = documents.iter().find(|(known, _)| *known == key) {
             return Ok(Opened::Nested(document.clone()));
         }

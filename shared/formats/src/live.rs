@@ -2,9 +2,10 @@
 
 use std::{
     io::{self, Read},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
+use parking_lot::Mutex;
 use trommel_report::Code;
 use trommel_rules::ReadSettings;
 
@@ -69,11 +70,7 @@ struct Once(Mutex<Option<Reader>>);
 
 impl Content for Once {
     fn open(&self, _: u64) -> io::Result<Reader> {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
-            .ok_or_else(|| io::Error::other("a stream can be read only once"))
+        self.0.lock().take().ok_or_else(|| io::Error::other("a stream can be read only once"))
     }
 
     fn size(&self) -> Option<u64> {

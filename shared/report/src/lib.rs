@@ -10,7 +10,7 @@ mod tally;
 pub use judge::{Findings, judge};
 pub use reasons::{Code, Fault, Reason};
 pub use report::{
-    ColumnReport, DatasetReport, FileReport, Problem, ReadReport, Report, Status, TableReport, Timing, count,
+    ColumnReport, DatasetReport, FileReport, Problem, ReadReport, Report, Status, TableReport, Timing, count, join,
 };
 pub use spread::Spread;
 pub use tally::{ColumnTally, Occurrences, Sample, Tally};

@@ -221,7 +221,7 @@ impl DatasetReport {
 
     /// `source`, or `source/dataset`.
     pub fn path(&self) -> String {
-        if self.dataset.is_empty() { self.source.clone() } else { format!("{}/{}", self.source, self.dataset) }
+        join(&self.source, &self.dataset)
     }
 }
 
@@ -235,6 +235,11 @@ impl Problem {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
+}
+
+/// `outer/inner`, or whichever of them is not empty.
+pub fn join(outer: &str, inner: &str) -> String {
+    if outer.is_empty() || inner.is_empty() { [outer, inner].concat() } else { format!("{outer}/{inner}") }
 }
 
 /// `1 row`, `1,200 rows`.

@@ -29,7 +29,7 @@ impl Occurrences {
         self.merge(Self { count: 1, first_line: line }, 0);
     }
 
-    fn merge(&mut self, later: Self, shift: u64) {
+    pub fn merge(&mut self, later: Self, shift: u64) {
         if self.count == 0 && later.count > 0 {
             self.first_line = later.first_line + shift;
         }

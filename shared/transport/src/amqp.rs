@@ -1,11 +1,7 @@
 //! RabbitMQ as a queue. Any failure drops the connection, and the next call makes another and declares everything
 //! again, so a broker that restarts or loses its data needs no other care.
 
-use std::{
-    io,
-    sync::{Arc, Mutex as SyncMutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{io, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
 use lapin::{
@@ -15,6 +11,7 @@ use lapin::{
     types::{AMQPValue, FieldTable},
     uri::AMQPUri,
 };
+use parking_lot::Mutex as SyncMutex;
 use tokio::{sync::Mutex, time::timeout};
 
 use crate::{Depth, Queue, runtime};
@@ -105,10 +102,6 @@ impl Amqp {
         let options = BasicConsumeOptions { no_ack: true, ..Default::default() };
         channel.basic_consume(own, "".into(), options, FieldTable::default()).await
     }
-
-    fn unacknowledged(&self) -> MutexGuard<'_, Option<Acker>> {
-        self.unacknowledged.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 async fn next(
@@ -151,14 +144,14 @@ impl Queue for Amqp {
             next(&link.jobs, start, wait).await
         })?;
         Ok(delivery.map(|delivery| {
-            *self.unacknowledged() = Some(delivery.acker);
+            *self.unacknowledged.lock() = Some(delivery.acker);
             delivery.data
         }))
     }
 
     /// If the connection was lost meanwhile, the job is already back in the queue.
     fn acknowledge(&self) -> io::Result<()> {
-        let Some(acker) = self.unacknowledged().take().filter(Acker::usable) else { return Ok(()) };
+        let Some(acker) = self.unacknowledged.lock().take().filter(Acker::usable) else { return Ok(()) };
         self.call(Duration::ZERO, async |_| acker.ack(Default::default()).await.map(drop).map_err(io::Error::other))
     }
 

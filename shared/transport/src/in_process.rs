@@ -3,9 +3,11 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     io,
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::Duration,
 };
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::{Depth, Queue};
 
@@ -33,7 +35,7 @@ impl InProcess {
     }
 
     fn broker(&self) -> MutexGuard<'_, Broker> {
-        self.shared.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.0.lock()
     }
 
     fn change(&self, change: impl FnOnce(&mut Broker)) -> io::Result<()> {
@@ -44,10 +46,11 @@ impl InProcess {
 
     fn wait_for(&self, wait: Duration, take: impl Fn(&mut Broker) -> Option<Vec<u8>>) -> io::Result<Option<Vec<u8>>> {
         let mut message = None;
-        drop(self.shared.1.wait_timeout_while(self.broker(), wait, |broker| {
+        let is_to_wait = |broker: &mut Broker| {
             message = take(broker);
             message.is_none() && !wait.is_zero()
-        }));
+        };
+        self.shared.1.wait_while_for(&mut self.broker(), is_to_wait, wait);
         Ok(message)
     }
 }

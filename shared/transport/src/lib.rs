@@ -12,7 +12,7 @@ mod queue;
 mod s3;
 mod store;
 
-use std::sync::LazyLock;
+use std::{error::Error, iter, sync::LazyLock};
 
 pub use amqp::Amqp;
 pub use anywhere::Anywhere;
@@ -34,6 +34,11 @@ pub fn runtime() -> &'static Runtime {
 /// A name for these bytes that is the same everywhere, and safe in any key.
 pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// What lies beneath the layers of a network client's error.
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 /// A name that no other process will pick.

@@ -4,11 +4,12 @@ use std::{
     collections::BTreeMap,
     io::{self, Cursor, Read},
     ops::Range,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::SystemTime,
 };
 
 use bytes::Bytes;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
     Location, Object, ObjectStore, Part, Store, Visitor, Writer, fingerprint,
@@ -22,7 +23,7 @@ type Stored = (Object, Bytes, SystemTime);
 
 impl Memory {
     fn objects(&self) -> MutexGuard<'_, BTreeMap<Location, Stored>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

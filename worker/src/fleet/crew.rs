@@ -4,10 +4,11 @@ use std::{
     collections::VecDeque,
     io,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, LazyLock},
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use prometheus::{HistogramVec, IntCounter, register_histogram_vec, register_int_counter};
 use tracing::{info, warn};
 use trommel_engine::Program;
@@ -48,10 +49,6 @@ struct Running {
     halt: Halt,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Crew {
     pub fn new(ledger: Ledger, queue: Arc<dyn Queue>, threads: usize) -> Self {
         Self { ledger, queue, threads, running: Mutex::default(), unsaid: Mutex::default(), loads: Mutex::default() }
@@ -77,7 +74,7 @@ impl Crew {
     /// Shows that the running job lives, if that is due, and stops it if its load was cancelled. Call it often.
     /// An error of kind `TimedOut` says that the job hangs.
     pub fn beat(&self, now: Instant) -> io::Result<()> {
-        let Some(Running { task, started, beats, halt }) = lock(&self.running).clone() else { return Ok(()) };
+        let Some(Running { task, started, beats, halt }) = self.running.lock().clone() else { return Ok(()) };
         let age = now.saturating_duration_since(started);
         let due = age.as_millis() as u64 / task.beat_millis.max(1);
         if age > LONGEST_JOB {
@@ -90,13 +87,13 @@ impl Crew {
             self.ledger.mark(&task, Mark::Beat(due), "")?;
             self.ledger.store.remove(&[self.ledger.mark_of(&task, Mark::Beat(beats))])?;
         }
-        lock(&self.running).iter_mut().filter(|now| now.started == started).for_each(|running| running.beats = due);
+        self.running.lock().iter_mut().filter(|now| now.started == started).for_each(|running| running.beats = due);
         Ok(())
     }
 
     /// Gives the running job back, so that another worker can take it at once.
     pub fn resign(&self) -> io::Result<()> {
-        let Some(Running { task, halt, .. }) = lock(&self.running).take() else { return self.say_the_unsaid() };
+        let Some(Running { task, halt, .. }) = self.running.lock().take() else { return self.say_the_unsaid() };
         halt.call();
         self.ledger.mark(&task, Mark::Returned, "its worker was stopped")?;
         self.announce(&task)
@@ -106,7 +103,7 @@ impl Crew {
         let (Task { load, work, attempt, .. }, started) = (task, Instant::now());
         crash_point("job.received", work);
         let attempted = catch_unwind(AssertUnwindSafe(|| self.attempt(task, started)));
-        lock(&self.running).take();
+        self.running.lock().take();
         let seconds = started.elapsed().as_secs_f64();
         let count = |outcome| ATTEMPTS.with_label_values(&[work.kind(), outcome]).observe(seconds);
         match attempted {
@@ -123,7 +120,7 @@ impl Crew {
                 let (mark, outcome) =
                     if is_outage(&error) { (Mark::Returned, "returned") } else { (Mark::Failed, "failed") };
                 count(outcome);
-                *lock(&self.unsaid) = Some((task.clone(), mark, error.to_string()));
+                *self.unsaid.lock() = Some((task.clone(), mark, error.to_string()));
                 self.say_the_unsaid()?;
             }
             // Like any other death, it shows as silence.
@@ -151,7 +148,7 @@ impl Crew {
             return Ok(false);
         }
         let halt = Halt::default();
-        *lock(&self.running) = Some(Running { task: task.clone(), started, beats: 0, halt: halt.clone() });
+        *self.running.lock() = Some(Running { task: task.clone(), started, beats: 0, halt: halt.clone() });
         crash_point("job.started", &task.work);
 
         let (store, scratch) = (halt.over(self.ledger.store.clone()), self.ledger.scratch(task));
@@ -189,21 +186,21 @@ impl Crew {
     }
 
     fn compiled(&self, id: &LoadId) -> io::Result<Option<Arc<(Order, Program)>>> {
-        if let Some(compiled) = lock(&self.loads).iter().find(|compiled| compiled.0.id == *id) {
+        if let Some(compiled) = self.loads.lock().iter().find(|compiled| compiled.0.id == *id) {
             return Ok(Some(compiled.clone()));
         }
         let Some(order) = self.ledger.read::<Order>(id)? else { return Ok(None) };
         let refused = |_| io::Error::new(io::ErrorKind::InvalidData, "this worker's release refuses the load's rules");
         let program = order.load.compile().map_err(refused)?;
-        let mut loads = lock(&self.loads);
+        let mut loads = self.loads.lock();
         loads.truncate(REMEMBERED_LOADS - 1);
         loads.push_front(Arc::new((order, program)));
         Ok(loads.front().cloned())
     }
 
     fn say_the_unsaid(&self) -> io::Result<()> {
-        let Some((task, mark, note)) = lock(&self.unsaid).clone() else { return Ok(()) };
-        self.ledger.mark(&task, mark, &note).map(|_| *lock(&self.unsaid) = None)
+        let Some((task, mark, note)) = self.unsaid.lock().clone() else { return Ok(()) };
+        self.ledger.mark(&task, mark, &note).map(|_| *self.unsaid.lock() = None)
     }
 
     fn announce(&self, Task { load, work, .. }: &Task) -> io::Result<()> {

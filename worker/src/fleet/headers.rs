@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, io, ops::ControlFlow};
 
-use trommel_engine::{join, ordered};
-use trommel_formats::{Dataset, Entry, Look, Part, visit};
-use trommel_report::{DatasetReport, Report};
+use trommel_engine::{Unruled, ordered};
+use trommel_formats::{Dataset, Entry, Look, visit};
+use trommel_report::{DatasetReport, Report, join};
 use trommel_rules::{Rules, normalise};
 
 use super::SeenHeader;
@@ -67,11 +67,7 @@ fn of_upload(upload: &Upload, reports: &[&DatasetReport], rules: &Rules, inputs:
 
 fn written_names(dataset: &Dataset, report: &DatasetReport, rules: &Rules) -> Option<Vec<String>> {
     let read = &rules.rule_sets.iter().find(|set| set.name == report.rule_set)?.read;
-    let heads = if read.selects_lines() { Part::new(dataset, read).ok()?.heads() } else { dataset.heads(read) };
-    let header = heads.ok()?.find_map(|head| {
-        let choice = head.choices().into_iter().chain([head.likeliest()]).find(|row| head.report(*row) == report.read);
-        choice.map(|choice| head.header(choice))
-    })?;
+    let Unruled { header, .. } = Unruled::open_as(dataset, read, None, Some(&report.read)).ok()?;
     Some(header.names().iter().take(header.named_width()).cloned().collect())
 }
 

@@ -82,6 +82,11 @@ impl Ledger {
         self.root.join(&format!("open/{id}/{}", nonce()))
     }
 
+    /// Claims anew the output of a load that has an order.
+    pub fn reclaim(&self, Order { id, out, .. }: &Order) -> io::Result<()> {
+        self.store.create(&self.new_claim(id), &encode(&Claim { out: out.clone() })).map(drop)
+    }
+
     pub fn claims(&self) -> io::Result<Vec<(LoadId, Location)>> {
         let folder = self.root.join("open");
         let of = |claim: Location| Some((claim.below(&folder)?.split_once('/')?.0.parse().ok()?, claim));

@@ -20,6 +20,7 @@ impl Work {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Job(Job::Open { .. } | Job::Uncut { .. }) => "open",
+            Self::Job(Job::Chunk(job)) if job.is_scout => "scout",
             Self::Job(Job::Chunk(_)) => "chunk",
             Self::Reduce => "reduce",
         }

@@ -2,9 +2,9 @@
 
 use std::{io, ops::ControlFlow, sync::Arc};
 
-use trommel_engine::{Counts, Plan, Stretch, join};
+use trommel_engine::{Counts, Plan, Stretch};
 use trommel_formats::{Content, Dataset, Entry, Error, Look, visit};
-use trommel_report::{Code, DatasetReport, Problem, Status};
+use trommel_report::{Code, DatasetReport, Problem, Status, join};
 
 use super::{Closed, Found};
 use crate::{
@@ -122,7 +122,7 @@ impl Worker<'_> {
         threads: usize,
         sink: &mut S,
     ) -> Result<Result<Counts, Error>, S::Error> {
-        let (mark, mut readings) = (sink.mark(), plan.canvass(threads));
+        let (mark, mut readings) = (sink.mark(), plan.canvass(u64::MAX, threads).0);
         loop {
             let mut counts = self.clean_preamble(plan, sink)?;
             match self.clean(plan, Stretch::whole(&plan.layout), &readings, threads, sink)?.1 {

@@ -8,14 +8,14 @@ use std::{
 };
 
 use trommel_formats::{Content, Dataset, Entry, Error, Look, Preamble, visit};
-use trommel_report::{Occurrences, Reason, Status, Tally, count};
+use trommel_report::{Occurrences, Reason, Status, Tally, count, join};
 use trommel_rules::{Format, ReadSettings};
 
 use super::{
     profile::{Profile, Profiler},
     verdict::{Evidence, Verdict, judge},
 };
-use crate::{Stretch, Unruled, join};
+use crate::{BLOCK_SIZE, Stretch, Unruled};
 
 /// What one upload holds.
 #[derive(Default)]
@@ -94,7 +94,7 @@ fn survey_dataset(
             Ok::<_, Infallible>(())
         };
         let Ok((_, error)) =
-            Stretch::whole(&layout).read(&layout, 256 << 10, threads, &Profiler::new(layout.width, read), add);
+            Stretch::whole(&layout).read(&layout, BLOCK_SIZE, threads, &Profiler::new(layout.width, read), add);
         let report = head.report(choice);
         // A blank heading at the end, over nothing, is only padding.
         let is_padding =

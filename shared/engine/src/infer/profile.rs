@@ -59,8 +59,7 @@ impl Profile {
             self.counts[class] += later.counts[class];
             self.firsts[class] = self.firsts[class].take().or(first);
         }
-        let first = if self.errors.count == 0 { later.errors } else { self.errors };
-        self.errors = Occurrences { count: self.errors.count + later.errors.count, ..first };
+        self.errors.merge(later.errors, 0);
         self.marks.merge(&later.marks);
         self.orders.merge(&later.orders);
     }

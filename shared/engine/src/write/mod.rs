@@ -13,7 +13,7 @@ use trommel_rules::{Column, ColumnType};
 
 pub(crate) use self::jsonl::push_json_string;
 pub use self::{csv::Csv, parquet::RowGroup};
-use crate::Grid;
+use crate::{BLOCK_SIZE, Grid};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,7 +32,7 @@ impl OutputFormat {
 
     /// How much input makes a good segment. Text should stay in cache; a row group should be worth its overhead.
     pub fn block_size(self) -> usize {
-        if self == Self::Parquet { 6 << 20 } else { 256 << 10 }
+        if self == Self::Parquet { 6 << 20 } else { BLOCK_SIZE }
     }
 }
 

@@ -90,7 +90,6 @@ impl<B> Walk<'_, B> {
                 let archive = zip::Archive::open(content.clone(), self.read.member_limit())?;
                 self.expand(archive.expanded_size()?)?;
                 match archive.purpose()? {
-                    // The library stops short of a part's end, and so never sees its checksum.
                     Purpose::Workbook(kind) => {
                         archive.verifying(|| self.sheets(workbook::sheets(kind, content)?, name))?
                     }
@@ -130,7 +129,7 @@ impl<B> Walk<'_, B> {
     }
 
     fn unless_ignored(&mut self, outer: &str, inner: &str) -> Result<Option<String>, Stop<B>> {
-        let name = if outer.is_empty() { inner.to_owned() } else { format!("{outer}/{inner}") };
+        let name = trommel_report::join(outer, inner);
         if (self.is_ignored)(&name) { self.give(Entry::Ignored(name)).map(|()| None) } else { Ok(Some(name)) }
     }
 

@@ -3,10 +3,11 @@
 use std::{
     cell::RefCell,
     io::{self, Read},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use trommel_report::Code;
 use zip::{ZipArchive, result::ZipError};
 
@@ -15,7 +16,7 @@ use crate::{
     Content, Error,
     content::{Reader, Seeker, skip},
     producer::{guard, pipe, produce},
-    workbook::Kind,
+    workbook::{self, Kind},
 };
 
 pub(super) struct Archive(RefCell<ZipArchive<Seeker>>);
@@ -69,13 +70,11 @@ impl Archive {
     }
 
     pub fn purpose(&self) -> Result<Purpose, Error> {
+        let plain = |name: &str| name.replace('\\', "/").to_ascii_lowercase();
+        let names: Vec<String> = self.0.borrow().file_names().map(|name| plain(&name.unwrap_or_default())).collect();
         let find = |start: &str, end: &str| {
-            let is_it =
-                |name: &str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end) && !rest.contains('/'));
-            self.0
-                .borrow()
-                .file_names()
-                .position(|name| name.is_ok_and(|name| is_it(&name.replace('\\', "/").to_ascii_lowercase())))
+            let is_it = |rest: &str| rest.ends_with(end) && !rest.contains('/');
+            names.iter().position(|name| name.strip_prefix(start).is_some_and(is_it))
         };
         let holds = |index: usize, words: &str| {
             let mut bytes = Vec::new();
@@ -83,6 +82,9 @@ impl Archive {
             Ok::<_, Error>(memchr::memmem::find(&bytes, words.as_bytes()).is_some())
         };
         Ok(if let Some(book) = find("xl/workbook", ".xml") {
+            if find("xl/styles", ".xml").is_some() && find("xl/styles.xml", "").is_none() {
+                return Err(workbook::unusual("its styles, which tell dates from numbers, are not in styles.xml"));
+            }
             Purpose::Workbook(Kind::Xlsx { has_false_zeros: holds(book, r#"calcId="124519" fullCalcOnLoad="1""#)? })
         } else if find("xl/workbook", ".bin").is_some() {
             Purpose::Workbook(Kind::Xlsb)
@@ -95,12 +97,12 @@ impl Archive {
         })
     }
 
-    /// Checks every member's checksum, on another thread, while `job` runs.
+    /// Checks every part of a workbook, on another thread, while `job` runs. The library that reads it stops short of a
+    /// part's end, and so never sees its checksum.
     pub fn verifying<T>(&self, job: impl FnOnce() -> T) -> Result<T, Error> {
         let mut archive = self.0.borrow().clone();
         let verified = produce::<()>(move |_| {
-            let drain = &mut |member: &mut dyn Read| Ok(io::copy(member, &mut io::sink()).map(drop)?);
-            (0..archive.len()).try_for_each(|index| read_member(&mut archive, index, drain))
+            (0..archive.len()).try_for_each(|index| read_member(&mut archive, index, &mut workbook::check_part))
         });
         let done = job();
         verified.collect::<Result<(), Error>>().map(|()| done)
@@ -189,7 +191,7 @@ struct Member(Mutex<ZipArchive<Seeker>>, usize);
 
 impl Content for Member {
     fn open(&self, offset: u64) -> io::Result<Reader> {
-        let (mut archive, index) = (self.0.lock().unwrap_or_else(PoisonError::into_inner).clone(), self.1);
+        let (mut archive, index) = (self.0.lock().clone(), self.1);
         skip(pipe(move |send| read_member(&mut archive, index, send)), offset)
     }
 

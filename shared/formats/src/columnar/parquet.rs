@@ -51,14 +51,14 @@ impl File {
                 .map_err(failure)
         };
         let (legacy, coarse) = (legacy::fields(&self.metadata), legacy::coarse(&self.metadata).map_err(failure)?);
-        let mut fine =
-            reader(self.metadata.clone(), ProjectionMask::roots(self.metadata.parquet_schema(), legacy.clone()))?;
-        let mut reader = reader(coarse, ProjectionMask::all())?.map(move |records| {
-            match (!legacy.is_empty()).then(|| fine.next()).flatten() {
+        let fine =
+            || reader(self.metadata.clone(), ProjectionMask::roots(self.metadata.parquet_schema(), legacy.clone()));
+        let mut fine = (!legacy.is_empty()).then(fine).transpose()?;
+        let mut reader =
+            reader(coarse, ProjectionMask::all())?.map(move |records| match fine.as_mut().and_then(Iterator::next) {
                 Some(fine) => legacy::completed(&records?, &legacy, &fine?),
                 None => Ok(records?),
-            }
-        });
+            });
         let mut left = groups.iter().fold(0, |rows: i64, group| rows.saturating_add(group.num_rows()));
         Ok(Box::new(std::iter::from_fn(move || match reader.next() {
             Some(Ok(records)) => {

@@ -1,7 +1,9 @@
 //! The bytes of one part. Large buffers are used again: one that is filled on one thread and freed on another lingers in
 //! the allocator, and a busy worker would hold several times what it needs.
 
-use std::{mem, sync::Mutex};
+use std::mem;
+
+use parking_lot::Mutex;
 
 const SMALL: usize = 1 << 20;
 const LARGEST_SPARE: usize = 16 << 20;
@@ -24,7 +26,7 @@ impl Buffer {
     /// `full` is the length that it will come to at most.
     pub fn append(&mut self, bytes: &[u8], full: usize) {
         if self.len() + bytes.len() > SMALL && self.0.capacity() < full {
-            let mut large = SPARE.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+            let mut large = SPARE.lock().pop().unwrap_or_default();
             large.clear();
             large.reserve_exact(full);
             large.append(&mut self.0);
@@ -42,10 +44,8 @@ impl AsRef<[u8]> for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Ok(mut spare) = SPARE.lock()
-            && (SMALL..=LARGEST_SPARE).contains(&self.0.capacity())
-            && spare.len() < MOST_SPARE
-        {
+        let mut spare = SPARE.lock();
+        if (SMALL..=LARGEST_SPARE).contains(&self.0.capacity()) && spare.len() < MOST_SPARE {
             spare.push(mem::take(&mut self.0));
         }
     }

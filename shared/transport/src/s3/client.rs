@@ -1,6 +1,6 @@
 //! The process's S3 clients, and what their errors mean.
 
-use std::{env, error::Error, io, iter, sync::LazyLock, time::Duration};
+use std::{env, error::Error, io, sync::LazyLock, time::Duration};
 
 use aws_config::{BehaviorVersion, Region, SdkConfig, retry::RetryConfig, timeout::TimeoutConfig};
 use aws_sdk_s3::{
@@ -11,7 +11,7 @@ use aws_sdk_s3::{
 use prometheus::{IntCounter, IntCounterVec, register_int_counter, register_int_counter_vec};
 use tokio::sync::OnceCell;
 
-use crate::{Location, store::changed};
+use crate::{Location, root_cause, store::changed};
 
 /// How often one request is made before its failure is an outage.
 pub const TRIES: u32 = 6;
@@ -97,8 +97,4 @@ pub fn failure<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E>) ->
         _ => format!("no answer from S3: {}", root_cause(&error)),
     };
     io::Error::new(kind, cause)
-}
-
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

@@ -9,8 +9,8 @@ use aws_sdk_s3::primitives::ByteStream;
 use bytes::{Buf, Bytes};
 use tokio::time::{sleep, timeout};
 
-use super::client::{BYTES_READ, PATIENCE, TRIES, backoff, failure, quick, root_cause, split};
-use crate::{Location, runtime, store::changed};
+use super::client::{BYTES_READ, PATIENCE, TRIES, backoff, failure, quick, split};
+use crate::{Location, root_cause, runtime, store::changed};
 
 /// Most readers want either a glance or everything, so each request asks for more than the last.
 const FIRST_WINDOW: u64 = 128 << 10;
