@@ -3,7 +3,7 @@
     python fleet.py DIR --product PATH [--runs 5] [speed|shapes|shares|scale|latency|feeds ...]
 
 DIR holds the `orders` workload and the `shapes`, as workloads.py writes them. `shapes` runs only if
-named, and needs 35 GB in TMPDIR. Linux only: CPU time and memory are read from /proc.
+named, and needs 5 GB in TMPDIR for each run. Linux only: CPU time and memory are read from /proc.
 """
 
 import argparse
@@ -24,7 +24,8 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from workloads import COUNTRIES, ORDERS, SHAPES
+from peers import polars_csv, polars_write
+from workloads import SHAPES, WORKLOADS, Workload
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "fleet"))
 from processes import Fleet, finish
@@ -87,17 +88,14 @@ def fleet_cpu_seconds(fleet: Fleet) -> float:
     return cpu_seconds(*(server.process.pid for server in fleet.servers)) + clients.ru_utime + clients.ru_stime
 
 
-def run_polars(minio: Minio, target: str) -> None:
+def run_polars(minio: Minio, w: Workload, source: str, target: str) -> None:
     options = {name.lower(): value for name, value in minio.environment.items() if "METADATA" not in name}
     options["aws_allow_http"] = "true"
-    types = {"int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean, "date": pl.Date}
-    schema = {name: types.get(kind, pl.String) for name, kind in ORDERS.items()}
-    frame = pl.scan_csv(f"{INPUTS}/orders.csv", schema=schema, ignore_errors=True, storage_options=options)
-    frame = frame.with_columns(pl.col("country").cast(pl.Enum(COUNTRIES), strict=False))
-    if target.endswith(".parquet"):
-        frame.sink_parquet(target, compression="snappy", storage_options=options)
+    if w.encoding == "utf-8":
+        frame = polars_csv(w, source, options)
     else:
-        frame.sink_csv(target, storage_options=options)
+        frame = polars_csv(w, minio.get(source).decode(w.encoding).encode())
+    polars_write(w, frame, target, options)
 
 
 def speed(bench: Bench) -> None:
@@ -110,7 +108,7 @@ def speed(bench: Bench) -> None:
             for run in range(bench.runs):
                 out = f"{one.root}/polars"
                 start, cpu, served = time.perf_counter(), time.process_time(), cpu_seconds(store)
-                run_polars(bench.minio, f"{out}/data.{suffix}")
+                run_polars(bench.minio, WORKLOADS["orders"], f"{INPUTS}/orders.csv", f"{out}/data.{suffix}")
                 spent = (time.perf_counter() - start, time.process_time() - cpu, cpu_seconds(store) - served)
                 figures.setdefault("Polars", []).append(spent)
                 bench.discard(out)
@@ -133,23 +131,32 @@ def speed(bench: Bench) -> None:
 
 
 def shapes(bench: Bench) -> None:
-    """Each shape once to each format, by one worker of two threads. The Parquet table's values are checked."""
-    with bench.fleet(2) as fleet:
-        for name in SHAPES:
-            shape, line = replace(bench, workload=bench.workload.parent / name), f"{name:13}"
+    """Each shape to each format, by one worker of two threads and by Polars. The Parquet table's values are checked."""
+    for name, w in SHAPES.items():
+        # MinIO frees what is deleted only later, so each shape has one of its own.
+        with tempfile.TemporaryDirectory() as folder, closing(Minio(Path(folder))) as minio:
+            shape, line = replace(bench, workload=bench.workload.parent / name, minio=minio), f"{name:13}"
             source = f"{INPUTS}/{shape.upload.name}"
-            bench.minio.put(source, shape.upload.read_bytes())
-            for suffix in ["csv", "parquet", "jsonl"]:
-                cpu = fleet_cpu_seconds(fleet)
-                seconds, out = shape.load(fleet, source, "--format", suffix)
-                line += f"  {suffix} {seconds:.2f} s, CPU {fleet_cpu_seconds(fleet) - cpu:.2f} s"
-                if suffix == "parquet":
-                    written = pl.read_parquet(bench.minio.get(f"{out}/data.parquet"))
-                    assert written.equals(pl.read_parquet(shape.workload / "expected.parquet")), (
-                        f"{name} has wrong values"
-                    )
-                bench.discard(out)
+            minio.put(source, shape.upload.read_bytes())
+            with shape.fleet(2) as fleet:
+                for suffix in ["csv", "parquet", "jsonl"]:
+                    runs = [beside_polars(shape, fleet, w, source, suffix) for _ in range(bench.runs)]
+                    ours, peers = (statistics.median(times) for times in zip(*runs, strict=True))
+                    line += f"  {suffix} {ours:.3f} s, Polars {peers:.3f} s, lead {peers / ours:.2f}x"
             print(line, flush=True)
+
+
+def beside_polars(bench: Bench, fleet: Fleet, w: Workload, source: str, suffix: str) -> tuple[float, float]:
+    start = time.perf_counter()
+    run_polars(bench.minio, w, source, f"{fleet.root}/polars/data.{suffix}")
+    peers = time.perf_counter() - start
+    bench.discard(f"{fleet.root}/polars")
+    ours, out = bench.load(fleet, source, "--format", suffix)
+    if suffix == "parquet":
+        written = pl.read_parquet(bench.minio.get(f"{out}/data.parquet"))
+        assert written.equals(pl.read_parquet(bench.workload / "expected.parquet")), "the table has wrong values"
+    bench.discard(out)
+    return ours, peers
 
 
 def shares(bench: Bench) -> None:

@@ -100,14 +100,23 @@ def test_a_record_much_longer_than_a_block(work: Workdir) -> None:
     [
         ("2025-02-01,1", "2025-03-25,1", ", lineage: [source_line]"),
         ("01/02/2025,1", "03/25/2025,1", ""),
+        (",1", "03/25/2025,1", ", lineage: [source_line]"),
         ("2025-02-01,x", "2025-03-25,1", ", limits: {hold_above: 1}"),
     ],
-    ids=["lines", "late evidence", "much loss"],
+    ids=["lines", "late evidence", "late dates", "much loss"],
 )
 def test_what_the_first_rows_foretell_is_cleaned_once(work: Workdir, cells: str, last: str, extra: str) -> None:
     text = "id,day,qty\n" + "".join(f"{n},{cells}\n" for n in range(3_000)) + f"0,{last}\n"
     whole = work.load(text, table("id, type: int", "day, type: date", "qty, type: int", extra=extra))
-    cut = work.run("--chunk-size", "4KiB")
+    cut = work.run("--chunk-size", "2KiB")
     assert cut.essence() == whole.essence()
     assert cut.report["timing"]["chunks"] > 9
     assert cut.report["timing"]["repairs"] == 0
+
+
+def test_a_chunk_that_starts_inside_a_long_cell_finds_its_end(work: Workdir) -> None:
+    cell = 'a line of ""prose""\n' * 5_000 + "end"
+    whole = work.load("id,item,qty\n" + f'1,"{cell}",2\n' * 22)
+    cut = work.run("--chunk-size", "512KiB")
+    assert cut.essence() == whole.essence()
+    assert (cut.report["timing"]["chunks"], cut.report["timing"]["repairs"]) == (5, 0)

@@ -61,7 +61,7 @@ def test_a_time_past_midnight_is_no_date(work: Workdir) -> None:
     book, out = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["ends", "later", "unknown", "at"])
     book.active.append([1, 1.0625, 1, 45931.5])
-    for cell, code in zip(book.active[2], ["h:mm", "hh:mm:ss;@", "yyyy-mm-dd h:mm", "h:mm"], strict=True):
+    for cell, code in zip(book.active[2], ["h:mm", "mm:ss;@", "yyyy-mm-dd h:mm", "h:mm"], strict=True):
         cell.number_format = code
     book.save(out)
     rules = table(*(f"{name}, type: string" for name in ["ends", "later", "unknown", "at"]))
@@ -72,7 +72,7 @@ def test_a_workbook_that_would_be_misread_is_held(work: Workdir) -> None:
     members, sheet = parts(workbook(s=ROWS)), "xl/worksheets/sheet1.xml"
 
     def with_item(content: bytes) -> bytes:
-        cell = b'<c r="B2" t="inlineStr">' + content + b"</c>"
+        cell = b'<c r="B2" t="inlineStr" s="0">' + content + b"</c>"
         return zipped(members | {sheet: re.sub(rb'<c r="B2".*?</c>', cell, members[sheet])})
 
     assert work.load(with_item(b"<v>cup</v><is><t>cup</t></is>")).rows() == ["1,cup,4444"]

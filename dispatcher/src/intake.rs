@@ -117,7 +117,6 @@ impl Desk {
             )));
         }
         self.reclaim(order)?;
-        self.notify(&order.id);
         self.status(&order.id)
     }
 
@@ -160,9 +159,9 @@ impl Desk {
     /// A load is found by its claim, which is removed if its order is slow to follow.
     pub(crate) fn reclaim(&self, order @ Order { id, .. }: &Order) -> io::Result<()> {
         if self.ledger.claims()?.iter().all(|(claimed, _)| claimed != id) && !self.ledger.has::<Ending>(id)? {
-            self.ledger.reclaim(order)?;
-            self.notify(id);
+            self.ledger.claim_again(order)?;
         }
+        self.notify(id);
         Ok(())
     }
 

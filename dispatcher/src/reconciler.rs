@@ -157,7 +157,7 @@ impl Reconciler {
     /// Removes a claim whose submission broke off, unless that has since gone on after all.
     fn disown(&mut self, id: &LoadId, claim: Location) -> io::Result<()> {
         self.ledger.store.remove(&[claim])?;
-        self.ledger.read(id)?.map_or(Ok(()), |order| self.ledger.reclaim(&order))
+        self.ledger.read(id)?.map_or(Ok(()), |order| self.ledger.claim_again(&order))
     }
 
     fn advance(&mut self, id: &LoadId, pass: &Pass<'_>) -> io::Result<()> {

@@ -61,7 +61,10 @@ def test_a_worker_is_killed_in_a_scouted_load(fleet: Trial, point: str) -> None:
     fleet.start(workers=2)
     fleet.arm(point)
     waiting = fleet.submit("--wait")
-    fleet.crash()
+    server = fleet.reached()
+    assert not [name for name in fleet.minio.names(f"{fleet.state}/work/load/jobs") if "scout" in name]
+    server.kill()
+    fleet.release(server)
     finish(waiting)
     fleet.assert_exact()
 

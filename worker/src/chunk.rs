@@ -16,7 +16,7 @@ pub struct ChunkJob {
     pub chunk: u64,
     pub(crate) stretch: Stretch,
     pub(crate) readings: Vec<Reading>,
-    /// A scout writes nothing. It finds where its chunk starts and ends, and takes the votes that are wanted.
+    /// A scout writes nothing. It finds where its chunk starts and ends, and takes its votes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_scout: bool,
 }

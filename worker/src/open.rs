@@ -18,6 +18,8 @@ use crate::{
 
 /// Uploads up to this size are cleaned side by side, each on one thread. Larger ones take all threads in turn.
 pub const SMALL_UPLOAD: u64 = 1 << 20;
+/// How much of an upload is read for votes while all of its chunks wait.
+const LONGEST_CANVASS: u64 = 8 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Opened {
@@ -122,13 +124,11 @@ impl Worker<'_> {
         let chunk_size =
             self.load.options.chunk_size.filter(|size| object.size > *size && !self.program.rules.ignores(source));
         let Some(chunk_size) = chunk_size else { return Ok(None) };
-        let Ok(mut plan) = self.plan_lines(&self.load.uploads[upload]) else { return Ok(None) };
+        let Ok(plan) = self.plan_lines(&self.load.uploads[upload]) else { return Ok(None) };
         let Some(extent) = plan.layout.extent().filter(|extent| !extent.is_empty()) else { return Ok(None) };
         let preamble = self.clean_preamble(&plan, sink)?;
-        // Chunks wait for this, so it reads only a little.
-        let is_in_doubt;
-        (plan.guess, is_in_doubt) = plan.canvass(extent.start + chunk_size.min(8 << 20), self.threads);
-        Ok(Some(Cut::new(upload, plan, is_in_doubt, preamble, extent.end, chunk_size)))
+        let forecast = plan.canvass(extent.start + chunk_size.min(LONGEST_CANVASS), self.threads);
+        Ok(Some(Cut::new(upload, plan, forecast, preamble, extent.end, chunk_size)))
     }
 
     fn clean_in_memory(&self, run: Range<usize>) -> Vec<Step> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use trommel_engine::{Account, Counts, Plan, Reading, Stretch};
+use trommel_engine::{Account, Counts, Forecast, Plan, Reading, Stretch};
 use trommel_formats::{Error, Position, Start};
 
 use crate::{ChunkJob, ChunkResult};
@@ -49,23 +49,25 @@ struct Link<'a> {
 }
 
 impl<'a> Link<'a> {
-    /// Those that started right, of scouts or of the others.
-    fn results(self, are_scouts: bool) -> impl Iterator<Item = &'a ChunkResult> {
-        let is_right = move |result: &&ChunkResult| result.covered.start.offset == self.start.offset;
-        self.tries.iter().filter(is_right).filter(move |result| result.job.is_scout == are_scouts)
+    fn started_right(self) -> impl Iterator<Item = &'a ChunkResult> {
+        self.tries.iter().filter(move |result| result.covered.start.offset == self.start.offset)
+    }
+
+    fn cleaned(self) -> impl Iterator<Item = &'a ChunkResult> {
+        self.started_right().filter(|result| !result.job.is_scout)
     }
 }
 
 impl Cut {
-    pub fn new(upload: usize, plan: Plan<'_>, is_in_doubt: bool, preamble: Counts, end: u64, chunk_size: u64) -> Self {
+    pub fn new(upload: usize, plan: Plan<'_>, forecast: Forecast, preamble: Counts, end: u64, chunk_size: u64) -> Self {
         let (body, needs_lines) = (plan.layout.body, plan.writes_lines());
         let chunks = (end - body.offset).div_ceil(chunk_size);
-        let is_scouted = chunks > 1 && (needs_lines || is_in_doubt || plan.loses_much);
+        let is_scouted = chunks > 1 && (needs_lines || forecast.is_in_doubt || plan.loses_much);
         Self {
             upload,
             account: plan.account,
             preamble,
-            guess: plan.guess,
+            guess: forecast.readings,
             body,
             chunk_size,
             chunks,
@@ -104,7 +106,7 @@ impl Cut {
                         .as_ref()
                         .map_or(true, |counts| counts.are_indifferent(&result.job.readings, &settled))
             };
-            let Some(result) = link.results(false).find(is_right) else {
+            let Some(result) = link.cleaned().find(is_right) else {
                 jobs.push(self.job(chunk, Start::At(start), &settled));
                 continue;
             };
@@ -120,8 +122,10 @@ impl Cut {
 
     /// Until every chunk has been cleaned only scouts vote, so that the jobs which are out stay wanted.
     fn readings(&self, chain: &[Link<'_>]) -> Vec<Reading> {
-        let by_scouts = chain.iter().any(|link| link.results(false).next().is_none());
-        let voters = chain.iter().filter_map(|link| link.results(by_scouts).next()?.counts.as_ref().ok());
+        let by_scouts = chain.iter().any(|link| link.cleaned().next().is_none());
+        let voters = chain.iter().filter_map(|link| {
+            link.started_right().find(|result| result.job.is_scout == by_scouts)?.counts.as_ref().ok()
+        });
         let mut sum = self.preamble.clone();
         voters.for_each(|counts| sum.merge(counts, 0));
         self.account.election.settle(&sum.votes)

@@ -5,43 +5,49 @@ use std::convert::Infallible;
 
 use trommel_formats::{Batch, Error};
 
-use crate::{BLOCK_SIZE, Consumer, Counts, Covered, Plan, Reading, Stretch, Votes, poll::Poll};
+use crate::{BLOCK_SIZE, Consumer, Counts, Covered, Plan, Reading, Stretch, Votes, poll::Poll, votes::Question};
+
+/// The likeliest readings.
+pub struct Forecast {
+    pub readings: Vec<Reading>,
+    /// Whether some value waits on a question that nobody has voted on.
+    pub is_in_doubt: bool,
+}
 
 impl Plan<'_> {
-    /// Reads the body up to `stop`, or until the doubts of the first rows are settled. Gives the likeliest readings,
-    /// and whether any doubt is left.
-    pub fn canvass(&self, stop: u64, threads: usize) -> (Vec<Reading>, bool) {
+    /// Reads the body up to `stop`, or until the doubts of the first rows are settled.
+    pub fn canvass(&self, stop: u64, threads: usize) -> Forecast {
         let election = &self.account.election;
-        let is_in_doubt = |votes: &[Votes]| !election.open_questions(votes).is_empty();
-        if !is_in_doubt(&self.first_votes) {
-            return (self.guess.clone(), false);
+        let open = election.open_questions(&self.first_votes);
+        if open.is_empty() {
+            return Forecast { readings: self.guess.clone(), is_in_doubt: false };
         }
-        let mut votes = self.first_votes.clone();
+        let (mut votes, poll) = (self.first_votes.clone(), self.poll(|question| open.contains(&question)));
+        let is_in_doubt = |votes: &[Votes]| !election.open_questions(votes).is_empty();
         let add = |more: Vec<Votes>| {
             Votes::merge_all(&mut votes, &more);
             if is_in_doubt(&votes) { Ok(()) } else { Err(()) }
         };
         // Whatever is wrong with the data will be wrong again when it is cleaned.
-        _ = Stretch { stop, ..Stretch::whole(&self.layout) }.read(&self.layout, BLOCK_SIZE, threads, &self.poll(), add);
-        (election.settle(&votes), is_in_doubt(&votes))
+        _ = Stretch { stop, ..Stretch::whole(&self.layout) }.read(&self.layout, BLOCK_SIZE, threads, &poll, add);
+        Forecast { readings: election.settle(&votes), is_in_doubt: is_in_doubt(&votes) }
     }
 
-    /// Where the stretch starts and ends, and no counts but votes: those of the first rows, and its own on their doubts.
+    /// Where the stretch starts and ends, and no counts but its votes.
     pub fn scout(&self, stretch: Stretch, threads: usize) -> (Covered, Result<Counts, Error>) {
-        let mut votes = self.first_votes.clone();
-        let add = |more: Vec<Votes>| {
-            Votes::merge_all(&mut votes, &more);
+        let mut counts = self.no_counts();
+        let add = |votes: Vec<Votes>| {
+            Votes::merge_all(&mut counts.votes, &votes);
             Ok::<_, Infallible>(())
         };
-        let Ok((covered, error)) = stretch.read(&self.layout, BLOCK_SIZE, threads, &self.poll(), add);
-        (covered, error.map_or_else(|| Ok(Counts { votes, ..self.no_counts() }), Err))
+        let Ok((covered, error)) = stretch.read(&self.layout, BLOCK_SIZE, threads, &self.poll(|_| true), add);
+        (covered, error.map_or(Ok(counts), Err))
     }
 
-    fn poll(&self) -> Poll<'_> {
+    fn poll(&self, is_asked: impl Fn(Question) -> bool) -> Poll<'_> {
         let election = &self.account.election;
-        let open = election.open_questions(&self.first_votes);
-        let is_open = |column: usize, _| election.0[column].question.is_some_and(|question| open.contains(&question));
-        Poll::new(self.coercers, &self.sources, election, is_open).reading(&self.guess)
+        let votes = |column: usize, _| election.0[column].question.is_some_and(&is_asked);
+        Poll::new(self.coercers, &self.sources, election, votes).reading(&self.guess)
     }
 }
 

@@ -31,6 +31,7 @@ mod votes;
 pub mod write;
 
 pub use account::Account;
+pub use canvass::Forecast;
 pub use cleaner::{Cleaned, Cleaner, Counts};
 pub use grid::Grid;
 pub use logs::shift_lines;

@@ -52,7 +52,7 @@ impl Stretch {
         mut commit: impl FnMut(C::Made) -> Result<(), E> + Send,
     ) -> Result<(Covered, Option<Error>), E> {
         let (Start::At(asked) | Start::Near(asked)) = self.start;
-        let mut blocks = match layout.blocks(self.start) {
+        let mut blocks = match layout.blocks(self.start, self.stop) {
             Ok(blocks) => blocks,
             Err(error) => return Ok((Covered { start: asked, end: asked }, Some(error))),
         };

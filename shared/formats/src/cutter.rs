@@ -5,7 +5,7 @@ use std::{io::Read, sync::Arc};
 use crate::{
     Content, Error, Position, Start,
     content::{Reader, fill},
-    delimited::{Tail, guess_next_start, guess_start},
+    delimited::{Tail, find_start, guess_next_start, guess_start},
     lined::{Lined, TextBlock},
     lines,
 };
@@ -22,12 +22,22 @@ pub(crate) struct Cutter<'a> {
     overrun: usize,
 }
 
+/// Which record start a cut is to be at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sought {
+    /// Nothing is known of the bytes. Evidence is looked for this far.
+    First { reach: usize },
+    /// The bytes are taken to start with a record.
+    Next,
+}
+
 impl<'a> Cutter<'a> {
     /// Room after a block's bytes for the cells that get rewritten.
     const SLACK: usize = 64 << 10;
     const LOOKAHEAD: usize = Tail::WINDOW + 4096;
 
-    pub fn new(layout: &'a Lined, start: Start) -> Result<Self, Error> {
+    /// No record is wanted that starts at `stop` or later.
+    pub fn new(layout: &'a Lined, start: Start, stop: u64) -> Result<Self, Error> {
         let (Start::At(mut next) | Start::Near(mut next)) = start;
         if next.offset > layout.body.offset && layout.tail.get().is_none() {
             _ = layout.tail.set(Arc::new(read_tail(layout)?));
@@ -38,7 +48,8 @@ impl<'a> Cutter<'a> {
         let reader = layout.content.open(next.offset)?;
         let mut cutter = Self { layout, reader, pending: Vec::new(), next, tail, has_ended: false, overrun: 0 };
         if let Start::Near(near) = start {
-            cutter.cut(1, false)?;
+            cutter
+                .cut(1, Sought::First { reach: stop.saturating_sub(near.offset).try_into().unwrap_or(usize::MAX) })?;
             cutter.next.line = near.line;
         }
         Ok(cutter)
@@ -55,7 +66,7 @@ impl<'a> Cutter<'a> {
 
     /// The next block, of about `size` bytes.
     pub fn read(&mut self, size: usize) -> Result<TextBlock, Error> {
-        if self.layout.is_live { self.take_what_came(size) } else { self.cut(size.max(1), true) }
+        if self.layout.is_live { self.take_what_came(size) } else { self.cut(size.max(1), Sought::Next) }
     }
 
     /// Waits only for the end of a line.
@@ -90,8 +101,7 @@ impl<'a> Cutter<'a> {
         Ok(self.hand_out(bytes, cut))
     }
 
-    /// `is_at_record` says that a record is taken to start at `self.next`.
-    fn cut(&mut self, size: usize, is_at_record: bool) -> Result<TextBlock, Error> {
+    fn cut(&mut self, size: usize, sought: Sought) -> Result<TextBlock, Error> {
         let layout = self.layout;
         let mut lookahead = Self::LOOKAHEAD + (self.overrun + self.overrun / 8).min(layout.dialect.record_limit);
         let left = layout.content.length().map_or(usize::MAX, |size| size.saturating_sub(self.next.offset) as usize);
@@ -103,14 +113,22 @@ impl<'a> Cutter<'a> {
                 strip_end_of_file_mark(&mut bytes);
                 self.tail.get_or_insert_with(|| Arc::new(Tail::read(layout, &bytes, self.next.offset)));
             }
-            if self.has_ended && (bytes.len() <= size || is_at_record && size > Self::LOOKAHEAD) {
+            if self.has_ended && (bytes.len() <= size || sought == Sought::Next && size > Self::LOOKAHEAD) {
                 break bytes.len();
             }
             // Past the limit, a quote that is still open was a stray one.
             let is_past_limit = lookahead > layout.dialect.record_limit + 2 * Tail::WINDOW;
-            let guess = match is_at_record && !is_past_limit && !self.has_ended {
-                true => guess_next_start(&layout.dialect, &layout.widths(), &bytes, size - 1),
-                false => guess_start(&layout.dialect, &layout.widths(), &bytes, size - 1),
+            let (dialect, widths) = (&layout.dialect, layout.widths());
+            let guess = match sought {
+                Sought::Next if !is_past_limit && !self.has_ended => {
+                    guess_next_start(dialect, &widths, &bytes, size - 1)
+                }
+                Sought::Next => guess_start(dialect, &widths, &bytes, size - 1),
+                Sought::First { reach } => {
+                    let is_last_try = is_past_limit || self.has_ended || lookahead > reach;
+                    find_start(dialect, &widths, &bytes)
+                        .or_else(|| is_last_try.then(|| lines::end(&bytes, 0)).flatten().map(|(_, next)| next))
+                }
             };
             if self.has_ended {
                 break guess.unwrap_or(bytes.len());

@@ -67,8 +67,8 @@ fn of_upload(upload: &Upload, reports: &[&DatasetReport], rules: &Rules, inputs:
 
 fn written_names(dataset: &Dataset, report: &DatasetReport, rules: &Rules) -> Option<Vec<String>> {
     let read = &rules.rule_sets.iter().find(|set| set.name == report.rule_set)?.read;
-    let Unruled { header, .. } = Unruled::open_as(dataset, read, None, Some(&report.read)).ok()?;
-    Some(header.names().iter().take(header.named_width()).cloned().collect())
+    let Unruled { header, choice, .. } = Unruled::open_as(dataset, read, None, Some(&report.read)).ok()?;
+    choice.map(|_| header.names().iter().take(header.named_width()).cloned().collect())
 }
 
 /// Where no row names the columns, as in JSON, their order means nothing, and only the whole dataset shows them all.

@@ -5,6 +5,7 @@
 //! open/ID/NONCE                      a claim, while the load is open
 //! loads/ID/{order,summary,verdict,seal,ending}.json
 //! work/ID/jobs/WORK/                 attempts' marks, and the result
+//! work/ID/scouts/WORK/               the same, of scouts
 //! work/ID/scratch/WORK/ATTEMPT/      rows and log entries
 //! ended/SECONDS-ID                   a load that ended lately, to be swept once more
 //! dead/                              see `DeadLetters`
@@ -83,7 +84,7 @@ impl Ledger {
     }
 
     /// Claims anew the output of a load that has an order.
-    pub fn reclaim(&self, Order { id, out, .. }: &Order) -> io::Result<()> {
+    pub fn claim_again(&self, Order { id, out, .. }: &Order) -> io::Result<()> {
         self.store.create(&self.new_claim(id), &encode(&Claim { out: out.clone() })).map(drop)
     }
 
@@ -122,7 +123,9 @@ impl Ledger {
     }
 
     pub(super) fn job_folder(&self, id: &LoadId, work: &Work) -> Location {
-        self.workspace(id).join(&format!("jobs/{work}"))
+        // A release that has no scouts would take one's result for that of a chunk with no rows.
+        let folder = if matches!(work, Work::Job(Job::Chunk(job)) if job.is_scout) { "scouts" } else { "jobs" };
+        self.workspace(id).join(&format!("{folder}/{work}"))
     }
 
     pub(super) fn scratch(&self, Task { load, work, attempt, .. }: &Task) -> Location {
@@ -171,7 +174,8 @@ impl Ledger {
     }
 
     fn gather(&self, id: &LoadId, keep: fn(JobResult) -> JobResult) -> io::Result<(State, usize)> {
-        let mut names = self.list(&self.workspace(id).join("jobs"))?;
+        let [jobs, scouts] = ["jobs", "scouts"].map(|folder| self.list(&self.workspace(id).join(folder)));
+        let mut names = [jobs?, scouts?].concat();
         names.retain(|name| name.as_path().ends_with(RESULT));
         let mut state = State::default();
         let results = for_each_request(&*self.store, &names, |name| Ok(self.fetch(name)?.map(keep)))?;

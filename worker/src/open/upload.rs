@@ -122,7 +122,7 @@ impl Worker<'_> {
         threads: usize,
         sink: &mut S,
     ) -> Result<Result<Counts, Error>, S::Error> {
-        let (mark, mut readings) = (sink.mark(), plan.canvass(u64::MAX, threads).0);
+        let (mark, mut readings) = (sink.mark(), plan.canvass(u64::MAX, threads).readings);
         loop {
             let mut counts = self.clean_preamble(plan, sink)?;
             match self.clean(plan, Stretch::whole(&plan.layout), &readings, threads, sink)?.1 {

@@ -18,6 +18,13 @@ pub(crate) fn guess_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8]
     evident_start(dialect, widths, bytes, first).or(Some(first))
 }
 
+/// As [`guess_start`], but it looks through all of the bytes for the end of a long cell, and gives nothing without
+/// evidence.
+pub(crate) fn find_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8]) -> Option<usize> {
+    let (_, first) = lines::end(bytes, 0)?;
+    evident_start(dialect, widths, bytes, first).or_else(|| before_opening_quote(dialect, bytes, first, dialect.quote?))
+}
+
 /// As [`guess_start`], for `bytes` that start with a record. Inside a long cell nothing near shows where records start,
 /// but the quotes before it do.
 pub(crate) fn guess_next_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], cut: usize) -> Option<usize> {
@@ -60,15 +67,8 @@ impl Work for UnquotedLineEnd<'_> {
 fn evident_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], first: usize) -> Option<usize> {
     let window = &bytes[..bytes.len().min(first + WINDOW)];
     let Some(quote) = dialect.quote.filter(|_| dialect.multiline) else { return Some(first) };
-    let line_after = |at: usize| lines::end(window, at).map(|(_, next)| next).filter(|next| *next < window.len());
-
-    // An odd run of quotes that no separator follows cannot be closing a field, so none was open before it.
-    let mut start = Some(first);
-    while let Some((line, run_end)) = start.and_then(|line| Some((line, odd_run_end(window, line, quote)?))) {
-        if !dialect.separator_at(window, run_end) {
-            return Some(line);
-        }
-        start = line_after(run_end);
+    if let Some(start) = before_opening_quote(dialect, window, first, quote) {
+        return Some(start);
     }
 
     let mut tokenizer = Tokenizer::expecting(dialect, widths.clone(), false);
@@ -82,8 +82,23 @@ fn evident_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], first: 
             _ => false,
         })
     };
-    let mut starts = std::iter::successors(Some(first), |&line| line_after(line)).take(LINES_TRIED);
+    let mut starts = std::iter::successors(Some(first), |&line| line_after(window, line)).take(LINES_TRIED);
     starts.find(|&line| is_regular(line))
+}
+
+/// An odd run of quotes that no separator follows cannot be closing a field, so none was open before it.
+fn before_opening_quote(dialect: &Dialect, bytes: &[u8], mut line: usize, quote: u8) -> Option<usize> {
+    loop {
+        let run_end = odd_run_end(bytes, line, quote)?;
+        if !dialect.separator_at(bytes, run_end) {
+            return Some(line);
+        }
+        line = line_after(bytes, run_end)?;
+    }
+}
+
+fn line_after(bytes: &[u8], at: usize) -> Option<usize> {
+    lines::end(bytes, at).map(|(_, next)| next).filter(|next| *next < bytes.len())
 }
 
 fn odd_run_end(bytes: &[u8], mut at: usize, quote: u8) -> Option<usize> {

@@ -15,7 +15,7 @@ mod sniff;
 mod tail;
 mod vector;
 
-pub(crate) use boundary::{guess_next_start, guess_start};
+pub(crate) use boundary::{find_start, guess_next_start, guess_start};
 pub(crate) use dialect::Dialect;
 pub(crate) use head::heads;
 pub use kernel::Path;

@@ -4,15 +4,16 @@ mod parts;
 mod rows;
 mod styles;
 mod value;
+mod xlsx;
 
 use std::sync::{Arc, OnceLock};
 
-use calamine::{Data, DataRef, ExcelDateTime, ExcelDateTimeType, Ods, Reader, SheetType, Sheets, Xls, Xlsb, Xlsx};
+use calamine::{Data, DataRef, Ods, Reader, SheetType, Sheets, Xls, Xlsb, Xlsx};
 use parking_lot::Mutex;
 use trommel_rules::Format;
 
 pub(crate) use self::parts::{check_part, unusual};
-use self::styles::{Places, cells_whose_format, has_bare_unit, is_time_alone};
+use self::styles::Places;
 use crate::{Content, Error, content::Seeker, producer::guard};
 
 /// Takes a cell with its row and column.
@@ -34,10 +35,9 @@ pub(crate) struct Sheet {
     format: Format,
     kind: Kind,
     book: Arc<Mutex<Sheets<Seeker>>>,
-    content: Arc<dyn Content>,
     /// The numbers that have a unit, and the times that show no day.
-    units: OnceLock<Result<Places, Error>>,
-    times: OnceLock<Result<Places, Error>>,
+    units: OnceLock<Places>,
+    times: OnceLock<Places>,
 }
 
 /// A cell that is not empty.
@@ -87,15 +87,7 @@ pub(crate) fn sheets(kind: Kind, content: Arc<dyn Content>) -> Result<Vec<Sheet>
     let book = Arc::new(Mutex::new(book));
     Ok(names
         .into_iter()
-        .map(|name| Sheet {
-            name,
-            format,
-            kind,
-            book: book.clone(),
-            content: content.clone(),
-            units: OnceLock::new(),
-            times: OnceLock::new(),
-        })
+        .map(|name| Sheet { name, format, kind, book: book.clone(), units: OnceLock::new(), times: OnceLock::new() })
         .collect())
 }
 
@@ -107,46 +99,10 @@ impl Sheet {
         }
     }
 
-    /// Whether it is a time such as 24:00. Only its format tells that from a day early in 1900, and asking for formats
-    /// takes another reading of the workbook.
-    fn is_past_midnight(&self, time: ExcelDateTime, place: (u32, u32)) -> Result<bool, Error> {
-        if time.is_duration() || !(1.0..32.0).contains(&time.as_f64()) {
-            return Ok(false);
-        }
-        let find =
-            || cells_whose_format(is_time_alone, &mut Xlsx::new(Seeker::new(self.content.clone(), 0))?, &self.name);
-        let times = self.times.get_or_init(|| find().map_err(|error| failure(self.format, error)));
-        Ok(times.as_ref().map_err(Error::clone)?.binary_search(&place).is_ok())
-    }
-
     /// Gives `each` the cells that are not empty, row by row, with their row and column from 0.
     fn cells(&self, each: &mut EachCell<'_>) -> Result<(), Error> {
         guard(|| match &mut *self.book.lock() {
-            Sheets::Xlsx(book) => {
-                let find =
-                    || cells_whose_format(has_bare_unit, book, &self.name).map_err(|error| failure(self.format, error));
-                let units = self.units.get_or_init(find).as_ref().map_err(Error::clone)?;
-                let mut cells = book.worksheet_cells_reader(&self.name).map_err(|error| failure(self.format, error))?;
-                while let Some(cell) =
-                    cells.next_cell_with_formula_metadata().map_err(|error| failure(self.format, error))?
-                {
-                    match (cell.value, cell.formula) {
-                        (DataRef::Empty, Some(formula)) => each(cell.pos, Stored::Formula(formula_text(formula)))?,
-                        (DataRef::Float(0.0), Some(formula)) if self.kind == (Kind::Xlsx { has_false_zeros: true }) => {
-                            each(cell.pos, Stored::Formula(formula_text(formula)))?
-                        }
-                        (DataRef::DateTime(number), _) if units.binary_search(&cell.pos).is_ok() => {
-                            each(cell.pos, Stored::Value(DataRef::Float(number.as_f64())))?
-                        }
-                        (DataRef::DateTime(time), _) if self.is_past_midnight(time, cell.pos)? => {
-                            let hours = ExcelDateTime::new(time.as_f64(), ExcelDateTimeType::TimeDelta, false);
-                            each(cell.pos, Stored::Value(DataRef::DateTime(hours)))?
-                        }
-                        (value, _) => unless_empty(cell.pos, value, each)?,
-                    }
-                }
-                Ok(())
-            }
+            Sheets::Xlsx(book) => self.xlsx_cells(book, each),
             Sheets::Xlsb(book) => {
                 let mut cells = book.worksheet_cells_reader(&self.name).map_err(|error| failure(self.format, error))?;
                 while let Some(cell) = cells.next_cell().map_err(|error| failure(self.format, error))? {
@@ -170,14 +126,6 @@ fn unless_empty(place: (u32, u32), value: DataRef<'_>, each: &mut EachCell<'_>) 
         DataRef::Empty | DataRef::SharedString("") => Ok(()),
         DataRef::String(text) if text.is_empty() => Ok(()),
         value => each(place, Stored::Value(value)),
-    }
-}
-
-fn formula_text(formula: calamine::XlsxFormulaMetadata) -> String {
-    use calamine::XlsxFormulaMetadata::{Normal, Shared};
-    match formula {
-        Normal { formula } | Shared { formula, .. } => format!("={formula}"),
-        _ => "=".into(),
     }
 }
 

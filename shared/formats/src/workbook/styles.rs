@@ -35,7 +35,7 @@ pub(super) fn has_bare_unit(format: &str) -> bool {
 /// As in `h:mm`.
 pub(super) fn is_time_alone(format: &str) -> bool {
     let bare = codes(format);
-    bare.contains('h') && !bare.contains(['y', 'd'])
+    bare.contains(['h', 's']) && !bare.contains(['y', 'd'])
 }
 
 /// The first section in lower case, without its literal text.

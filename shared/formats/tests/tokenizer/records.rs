@@ -26,7 +26,7 @@ pub fn layout(file: &[u8], read: &ReadSettings, width: usize, path: Path) -> Opt
 }
 
 pub fn records(layout: &Layout) -> Vec<Record> {
-    let mut block = layout.blocks(Start::At(layout.body)).unwrap().read(1 << 24).unwrap();
+    let mut block = layout.blocks(Start::At(layout.body), u64::MAX).unwrap().read(1 << 24).unwrap();
     let mut found = Vec::new();
     let scanned = layout.scan(&mut block, u64::MAX, &mut |batch| {
         let text = |cell| batch.text.str(cell).into_owned();
