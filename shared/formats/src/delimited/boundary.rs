@@ -30,15 +30,33 @@ pub(crate) fn find_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8])
 pub(crate) fn guess_next_start(dialect: &Dialect, widths: &Range<usize>, bytes: &[u8], cut: usize) -> Option<usize> {
     let (_, first) = lines::end(bytes, cut)?;
     evident_start(dialect, widths, bytes, first).or_else(|| {
-        let end = Path::chosen().run(UnquotedLineEnd { bytes, from: cut, quote: dialect.quote? })?;
-        lines::end(bytes, end).map(|(_, next)| next)
+        let (quote, (before, after)) = (dialect.quote?, bytes.split_at(first));
+        // If `bytes` start inside a cell after all, the count misleads, and would for every block from here on.
+        if memchr::memchr_iter(quote, before).count() % 2 == 0 && !ends_in_open_field(dialect, before, quote) {
+            return Some(first);
+        }
+        let end = Path::chosen().run(UnquotedLineEnd { bytes: after, quote })?;
+        lines::end(bytes, first + end).map(|(_, next)| next)
     })
 }
 
-/// Finds the first line end from `from` on that has an even number of quotes before it.
+/// Whether the last odd run of quotes stands at a field's start, and not at one's end.
+fn ends_in_open_field(dialect: &Dialect, bytes: &[u8], quote: u8) -> bool {
+    let mut rest = bytes;
+    while let Some(last) = memchr::memrchr(quote, rest) {
+        let run = rest[..=last].iter().rev().take_while(|byte| **byte == quote).count();
+        rest = &rest[..last + 1 - run];
+        if run % 2 == 1 {
+            let is_at_start = matches!(rest.last(), None | Some(b'\n' | b'\r')) || rest.ends_with(&dialect.delimiter);
+            return is_at_start && !dialect.separator_at(bytes, last + 1);
+        }
+    }
+    false
+}
+
+/// Finds the first line end outside quotes, in bytes that start inside them.
 struct UnquotedLineEnd<'a> {
     bytes: &'a [u8],
-    from: usize,
     quote: u8,
 }
 
@@ -47,15 +65,14 @@ impl Work for UnquotedLineEnd<'_> {
 
     #[inline(always)]
     fn run(self, kernel: impl Kernel) -> Option<usize> {
-        let (before, after) = self.bytes.split_at(self.from);
-        let mut was_inside = (memchr::memchr_iter(self.quote, before).count() as u64 & 1).wrapping_neg();
-        let ((vectors, rest), mut last) = (after.as_chunks(), [b'x'; 64]);
+        let mut was_inside = u64::MAX;
+        let ((vectors, rest), mut last) = (self.bytes.as_chunks(), [b'x'; 64]);
         last[..rest.len()].copy_from_slice(rest);
         for (position, vector) in vectors.iter().chain([&last]).enumerate() {
             let inside = kernel.prefix_parity(kernel.find(vector, self.quote)) ^ was_inside;
             let ends = (kernel.find(vector, b'\n') | kernel.find(vector, b'\r')) & !inside;
             if ends != 0 {
-                return Some(self.from + 64 * position + ends.trailing_zeros() as usize);
+                return Some(64 * position + ends.trailing_zeros() as usize);
             }
             was_inside = (inside >> 63).wrapping_neg();
         }
@@ -108,6 +125,21 @@ fn odd_run_end(bytes: &[u8], mut at: usize, quote: u8) -> Option<usize> {
         at += run;
         if run % 2 == 1 {
             return Some(at);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_start_inside_a_long_cell_does_not_spoil_the_next_guess() {
+        let record = format!("1,\"{}end\",2\n", "a line of \"\"prose\"\"\n".repeat(5_000));
+        let (text, dialect) = (record.repeat(3), Dialect::new(",", Some(b'"'), None, &Default::default()));
+        for start in [0, 1000] {
+            let guess = guess_next_start(&dialect, &(3..4), &text.as_bytes()[start..], record.len() + 1000);
+            assert_eq!(guess, Some(2 * record.len() - start));
         }
     }
 }
