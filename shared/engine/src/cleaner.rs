@@ -12,7 +12,7 @@ use crate::{
     coercer::{Finding, Pass},
     grid::Grid,
     logs::LoggedColumn,
-    plan::Source,
+    program::Source,
     steps::Bench,
     votes::Ballot,
     write::Rows,

@@ -12,21 +12,11 @@ use crate::{
     matched::{Match, Siblings},
     matching::{Unmatched, match_dataset},
     poll::{Poll, Polled},
-    program::Preparation,
-    steps::Steps,
+    program::{Preparation, Source},
 };
 
 /// How many rows the readings are guessed from.
 const GUESS_ROWS: usize = 40;
-
-/// Where one of the output's columns comes from.
-pub(crate) enum Source<'a> {
-    Field(usize),
-    Steps(&'a Steps, Vec<usize>),
-    /// Canonical text for every row. If empty, it is coerced as a null.
-    Fixed(String),
-    Line,
-}
 
 pub struct Plan<'a> {
     pub layout: Layout,

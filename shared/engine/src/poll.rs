@@ -6,7 +6,7 @@ use trommel_rules::ColumnType;
 use crate::{
     Election, Reading, Votes,
     coercer::{Coercer, Finding, Pass},
-    plan::Source,
+    program::Source,
     votes::Ballot,
 };
 

@@ -32,6 +32,15 @@ pub(crate) enum Preparation {
     Steps(Box<Steps>),
 }
 
+/// Where one of the output's columns comes from, in one dataset.
+pub(crate) enum Source<'a> {
+    Field(usize),
+    Steps(&'a Steps, Vec<usize>),
+    /// Canonical text for every row. If empty, it is coerced as a null.
+    Fixed(String),
+    Line,
+}
+
 impl Program {
     pub fn new(rules: Rules, format: OutputFormat) -> Result<Self, RulesError> {
         let compile = |table: &Table| -> Result<Vec<_>, _> {
