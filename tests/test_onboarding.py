@@ -109,6 +109,11 @@ def test_infer_names_what_would_be_lost_whatever_the_types(work: Workdir) -> Non
     assert b"rejected, first at line 1: a full row above the header" in work.call("infer", "a.csv").stdout
 
 
+def test_a_hold_counts_the_records_that_were_rejected_for_any_reason(work: Workdir) -> None:
+    load = work.load("id,item,qty\n1,mug,2\n2\n3,cup,4,5\n", table("id, type: int"), "--header", "1", "-q", code=3)
+    assert "1 of 3 records rejected (and 1 for other reasons)" in load.stderr
+
+
 def test_infer_says_what_to_set_for_words_under_the_header(work: Workdir) -> None:
     work.write("a.csv", "depth,heat\nmetres,celsius\n" + "1,2.5\n" * 30)
     assert b"`skip_after_header`" in work.call("infer", "a.csv").stdout
@@ -193,6 +198,11 @@ def test_a_load_without_rules_holds_what_it_cannot_read(work: Workdir) -> None:
 def test_one_word_among_numbers_does_not_make_a_row_a_header(work: Workdir, header: str, names: str) -> None:
     rows = "tea,green,absent\n" + "milk,whole,4\n" * 5
     assert work.load(f"{header}\n{rows}", None).text("a.csv") == f"{names}\n{rows}"
+
+
+def test_without_rules_each_of_two_like_headings_keeps_its_column(work: Workdir) -> None:
+    load = work.load("Margin %,Item,Margin\n12,mug,high\n", None)
+    assert load.text("a.csv") == "MARGIN,ITEM,MARGIN_2\n12,mug,high\n"
 
 
 def test_infer_says_what_it_takes_for_a_title(work: Workdir) -> None:

@@ -6,6 +6,7 @@ import zipfile
 from datetime import datetime, timedelta
 
 import duckdb
+import fastavro
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -105,6 +106,16 @@ def test_an_interval_keeps_its_months_and_an_odd_time_costs_its_cell(work: Workd
     duckdb.sql(f"copy (select interval '1 year 2 months 3 days' as span, time '24:00:00' as ends) to '{path}'")
     load = work.load(path.read_bytes(), table("span, type: string", "ends, type: string"))
     assert (load.rows(), [reason for _, _, reason, _ in load.losses]) == (["14 mons 3 days,"], ["error_cell"])
+
+
+def test_a_uuid_has_its_usual_spelling(work: Workdir) -> None:
+    name, path, out = "41424344-4142-4344-4142-434441424344", work.path / "a.parquet", io.BytesIO()
+    duckdb.sql(f"copy (select uuid '{name}' as id, {{'of': uuid '{name}'}} as part) to '{path}'")
+    text = {"type": "string", "logicalType": "uuid"}
+    fields = [{"name": "id", "type": ["null", text]}, {"name": "part_of", "type": text}]
+    fastavro.writer(out, {"type": "record", "name": "r", "fields": fields}, [{"id": name, "part_of": name}])
+    for content in [path.read_bytes(), out.getvalue()]:
+        assert work.load(content, table("id, type: string", "part_of, type: string")).rows() == [f"{name},{name}"]
 
 
 def test_older_readers_get_the_bounds_of_floats(work: Workdir) -> None:

@@ -86,9 +86,13 @@ fn reject_problems(table: &Table, tally: &Tally, data_records: u64) -> impl Iter
             _ => Code::RejectedRecords,
         };
         let (lost, all) = (count(rejects.count, ""), count(data_records, "record"));
+        let others = match rejected - rejects.count {
+            others @ 1.. if code == Code::TooManyRejected => format!(" (and {} for other reasons)", count(others, "")),
+            _ => String::new(),
+        };
         Problem::new(
             code,
-            format!("{lost} of {all} rejected, first at line {}: {}", rejects.first_line, reason.advice()),
+            format!("{lost} of {all} rejected{others}, first at line {}: {}", rejects.first_line, reason.advice()),
         )
     })
 }

@@ -37,7 +37,8 @@ impl RuleSet {
     pub fn bind(&self, header: &Header) -> Result<Binding, Mismatch> {
         let (mut lacking, mut absent, mut twice) = (Vec::new(), Vec::new(), None);
         let mut field = |heading: &Heading, optional: bool| {
-            let (mut fields, name) = (heading.find(header), || heading.spellings[0].text.clone());
+            let (mut fields, name) =
+                (heading.find(header, |field| self.names(header, field)), || heading.spellings[0].text.clone());
             fields.retain(|&field| !self.is_anothers(heading, header, field));
             match fields[..] {
                 [] => if optional { &mut absent } else { &mut lacking }.push(name()),
@@ -66,20 +67,29 @@ impl RuleSet {
         twice.map_or(Ok(binding), Err)
     }
 
+    /// Whether some column goes by the field's own name.
+    fn names(&self, header: &Header, field: usize) -> bool {
+        self.spellings().any(|spelling| header.with_key(&spelling.key).contains(&field))
+    }
+
+    fn spellings(&self) -> impl Iterator<Item = &Spelling> {
+        self.wants.iter().flat_map(|want| &want.headings).flat_map(|heading| &heading.spellings)
+    }
+
     /// `Margin %` does not take a lone `Margin $` for which another column has that very spelling.
     fn is_anothers(&self, heading: &Heading, header: &Header, field: usize) -> bool {
         let Some(written) = header.written().get(field).filter(|written| written.contains(is_unit)) else {
             return false;
         };
         let has_other_unit = |text: &str| text.chars().any(|c| is_unit(c) && !written.contains(c));
-        let mut spellings = self.wants.iter().flat_map(|want| &want.headings).flat_map(|other| &other.spellings);
+
         heading
             .spellings
             .iter()
             .filter(|own| header.with_key(&own.key).contains(&field))
             .any(|own| has_other_unit(&own.text))
             && !heading.spellings.iter().any(|own| header.is_spelt(field, &own.text))
-            && spellings.any(|other| header.is_spelt(field, &other.text))
+            && self.spellings().any(|other| header.is_spelt(field, &other.text))
     }
 
     /// For a part of a file that has no records, and so no header either.
@@ -99,8 +109,8 @@ fn is_unit(c: char) -> bool {
 }
 
 impl Heading {
-    /// The fields that any of its spellings match.
-    fn find(&self, header: &Header) -> Vec<usize> {
+    /// The fields that any of its spellings match. A repeat that a column names, as `MARGIN_2`, is left to that column.
+    fn find(&self, header: &Header, has_own_column: impl Fn(usize) -> bool) -> Vec<usize> {
         let mut fields: Vec<usize> =
             self.spellings.iter().flat_map(|spelling| header.with_key(&spelling.key)).copied().collect();
         fields.sort_unstable();
@@ -114,11 +124,8 @@ impl Heading {
         // Among repeats, such as `Margin %` and `Margin $`, a spelling that is exactly one's picks it.
         let is_spelt = |field: &usize| self.spellings.iter().any(|spelling| header.is_spelt(*field, &spelling.text));
         for field in &mut fields {
-            if let Some(exact) =
-                header.repeats_of(*field).find(is_spelt).filter(|exact| exact > field && !is_spelt(field))
-            {
-                *field = exact;
-            }
+            let is_meant = |exact: &usize| *exact > *field && !is_spelt(field) && !has_own_column(*exact);
+            *field = header.repeats_of(*field).find(is_spelt).filter(is_meant).unwrap_or(*field);
         }
         fields.dedup();
         fields

@@ -88,7 +88,13 @@ fn unpack_flat(
     read: &ReadSettings,
     each: &mut dyn FnMut(&mut Batch),
 ) -> Result<(), Error> {
-    let columns = records.columns().iter().map(|array| Column::new(array)).collect::<Result<Vec<_>, _>>()?;
+    let columns = records
+        .schema_ref()
+        .fields()
+        .iter()
+        .zip(records.columns())
+        .map(|(field, array)| Column::new(field, array))
+        .collect::<Result<Vec<_>, _>>()?;
     let (width, mut batch) = (columns.len(), Batch::new(columns.len()));
     let step = (4096 / width.max(1)).max(16);
     for first in (0..records.num_rows()).step_by(step) {

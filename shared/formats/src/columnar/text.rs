@@ -3,11 +3,13 @@
 use std::{fmt::Write, ops::Range};
 
 use arrow_array::{
-    Array, BooleanArray, Date32Array, Float32Array, Float64Array, Int32Array, Int64Array, StringArray, cast::AsArray,
+    Array, BooleanArray, Date32Array, FixedSizeBinaryArray, Float32Array, Float64Array, Int32Array, Int64Array,
+    StringArray, cast::AsArray,
 };
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field};
 use chrono::Datelike;
+use uuid::Uuid;
 
 use crate::{Cell, Error, Kind, Text};
 
@@ -25,6 +27,7 @@ enum Values<'a> {
     Float32(&'a Float32Array),
     Float64(&'a Float64Array),
     Dates(&'a Date32Array),
+    Uuids(&'a FixedSizeBinaryArray),
     /// Text if they are text, and otherwise in hexadecimal as PostgreSQL writes them.
     Bytes,
     Other(ArrayFormatter<'a>, Kind),
@@ -34,8 +37,14 @@ fn undecodable(error: impl std::fmt::Display) -> Error {
     Error::unreadable(format_args!("it holds a value that cannot be written as text: {error}"))
 }
 
+/// As the Parquet reader marks it, or the Avro reader.
+fn is_uuid(field: &Field) -> bool {
+    field.extension_type_name() == Some("arrow.uuid")
+        || field.metadata().get("logicalType").is_some_and(|it| it == "uuid")
+}
+
 impl<'a> Column<'a> {
-    pub fn new(array: &'a dyn Array) -> Result<Self, Error> {
+    pub fn new(field: &Field, array: &'a dyn Array) -> Result<Self, Error> {
         const OPTIONS: FormatOptions<'_> = FormatOptions::new().with_display_error(false);
         let values = match array.data_type() {
             DataType::Utf8 => Values::Strings(array.as_string()),
@@ -45,6 +54,7 @@ impl<'a> Column<'a> {
             DataType::Float32 => Values::Float32(array.as_primitive()),
             DataType::Float64 => Values::Float64(array.as_primitive()),
             DataType::Date32 => Values::Dates(array.as_primitive()),
+            DataType::FixedSizeBinary(16) if is_uuid(field) => Values::Uuids(array.as_fixed_size_binary()),
             DataType::Binary | DataType::FixedSizeBinary(_) => Values::Bytes,
             other => {
                 let kind = match other {
@@ -83,6 +93,10 @@ impl<'a> Column<'a> {
                 Some(date) => take(str::from_utf8(&date).unwrap_or_default(), Kind::Moment),
                 None => take(&format!("{} days from 1970", values.value(row)), Kind::Error),
             },
+            Values::Uuids(values) => {
+                let id = Uuid::from_slice(values.value(row)).unwrap_or_default();
+                take(id.hyphenated().encode_lower(&mut Uuid::encode_buffer()), Kind::Text)
+            }
             Values::Bytes => {
                 let bytes = self
                     .array

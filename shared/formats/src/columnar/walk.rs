@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use arrow_array::{Array, RecordBatch, UnionArray, cast::AsArray};
-use arrow_schema::{DataType, Fields};
+use arrow_schema::{DataType, Field, Fields};
 use trommel_rules::ReadSettings;
 
 use super::text::Column;
@@ -51,7 +51,7 @@ fn leaf(name: &str, stance: Stance, line: u64, value: Scalar<'_>, visitor: &mut 
 
 pub(super) fn records(records: &RecordBatch, first_line: u64, visitor: &mut impl Visitor) -> Result<(), Error> {
     let records = arrow_array::StructArray::from(records.clone());
-    let root = Node::new(&records)?;
+    let root = Node::new(&Field::new("", records.data_type().clone(), false), &records)?;
     (0..records.len()).try_for_each(|row| root.tell("", Stance::Item, row, first_line + row as u64, visitor))
 }
 
@@ -69,31 +69,36 @@ fn span(offsets: &[i32], row: usize) -> Range<usize> {
 }
 
 impl<'a> Node<'a> {
-    fn new(array: &'a dyn Array) -> Result<Self, Error> {
+    fn new(field: &Field, array: &'a dyn Array) -> Result<Self, Error> {
         Ok(match array.data_type() {
             DataType::Struct(fields) => {
                 let members = fields.iter().zip(array.as_struct().columns());
                 Self::Struct(
                     array,
                     members
-                        .map(|(field, member)| Ok((field.name().as_str(), Self::new(member)?)))
+                        .map(|(field, member)| Ok((field.name().as_str(), Self::new(field, member)?)))
                         .collect::<Result<_, Error>>()?,
                 )
             }
-            DataType::List(_) => Self::List(
+            DataType::List(item) => Self::List(
                 array,
                 array.as_list().value_offsets(),
-                Box::new(Self::new(array.as_list::<i32>().values())?),
+                Box::new(Self::new(item, array.as_list::<i32>().values())?),
             ),
             DataType::Map(..) => {
-                let map = array.as_map();
-                Self::Map(array, map.value_offsets(), Box::new([Self::new(map.keys())?, Self::new(map.values())?]))
+                let (map, (key, value)) = (array.as_map(), array.as_map().entries_fields());
+                Self::Map(
+                    array,
+                    map.value_offsets(),
+                    Box::new([Self::new(key, map.keys())?, Self::new(value, map.values())?]),
+                )
             }
             DataType::Union(choices, _) => {
-                let choices = choices.iter().map(|(id, _)| Ok((id, Self::new(array.as_union().child(id))?)));
+                let choices =
+                    choices.iter().map(|(id, choice)| Ok((id, Self::new(choice, array.as_union().child(id))?)));
                 Self::Union(array.as_union(), choices.collect::<Result<_, Error>>()?)
             }
-            _ => Self::Plain(Column::new(array)?),
+            _ => Self::Plain(Column::new(field, array)?),
         })
     }
 
