@@ -41,6 +41,8 @@ pub(super) struct Surveyed {
     tally: Tally,
     /// The lines above the header that would be skipped.
     pub titles: Vec<u64>,
+    /// Why it broke off. It still gets a rule set, so that a load holds it for this cause and not for want of one.
+    error: Option<Error>,
 }
 
 impl Survey {
@@ -100,6 +102,12 @@ fn survey_dataset(
         let is_padding =
             |column: &usize| choice.is_some() && *column >= header.named_width().max(1) && profiles[*column].is_empty();
         let width = layout.width - (0..layout.width).rev().take_while(is_padding).count();
+        match &error {
+            Some(error) if error.wants_thorough_look() => return Err(error.clone()),
+            // What was read of a damaged file says nothing sure of the types.
+            Some(_) => (profiles, tally) = (vec![Profile::default(); layout.width], Tally::default()),
+            None => {}
+        }
         let surveyed = Surveyed {
             titles: titles.iter().map(|(line, _)| *line).collect(),
             is_nested: matches!(
@@ -115,8 +123,9 @@ fn survey_dataset(
             under_header: (choice.is_some() && read.header.is_none()).then_some(layout.body.line),
             profiles,
             tally,
+            error,
         };
-        error.map_or(Ok((!head.is_empty()).then_some(surveyed)), Err)
+        if head.is_empty() { surveyed.error.map_or(Ok(None), Err) } else { Ok(Some(surveyed)) }
     };
     let found = selections.iter().filter_map(|records| one(records).transpose()).collect::<Result<_, Error>>();
     match found {
@@ -198,7 +207,7 @@ impl Draft {
 
 impl Surveyed {
     fn warnings(&self) -> Vec<(Status, String)> {
-        let mut warnings = Vec::new();
+        let mut warnings = self.error.iter().map(|error| (Status::Held, error.to_string())).collect::<Vec<_>>();
         if let [first, ..] = self.titles[..] {
             let lines = count(self.titles.len() as u64, "line");
             let what = format!("{lines} from line {first} would be skipped as a title; if that is wrong, set `header`");
