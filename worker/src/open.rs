@@ -18,6 +18,8 @@ use crate::{
 
 /// Uploads up to this size are cleaned side by side, each on one thread. Larger ones take all threads in turn.
 pub const SMALL_UPLOAD: u64 = 1 << 20;
+/// How much a run of them may come to in memory. Compressed ones can be a thousand times their size.
+const MOST_KEPT: usize = 32 << 20;
 /// How much of an upload is read for votes while all of its chunks wait.
 const LONGEST_CANVASS: u64 = 8 << 20;
 
@@ -132,13 +134,13 @@ impl Worker<'_> {
     }
 
     fn clean_in_memory(&self, run: Range<usize>) -> Vec<Step> {
-        let mut steps = Vec::new();
+        let (mut steps, mut kept) = (Vec::new(), 0);
         let (mut all, mut sink) = (Found::default(), Buffered::default());
         for position in run {
             let upload = &self.load.uploads[position];
             let mark = sink.mark();
-            sink.renew_allowance();
-            let is_small = upload.object.size <= SMALL_UPLOAD.min(self.load.options.grain());
+            kept += sink.renew_allowance();
+            let is_small = upload.object.size <= SMALL_UPLOAD.min(self.load.options.grain()) && kept < MOST_KEPT;
             let cleaned =
                 is_small.then(|| self.clean_upload(upload, || self.inputs.fetched(&upload.object), 1, &mut sink));
             match cleaned {

@@ -110,9 +110,9 @@ pub(crate) struct Overflow;
 impl Buffered {
     const MOST_BYTES: usize = 8 << 20;
 
-    /// Makes room for another upload, whatever those before it came to.
-    pub fn renew_allowance(&mut self) {
-        self.size = 0;
+    /// Makes room for another upload, and returns what the last one took.
+    pub fn renew_allowance(&mut self) -> usize {
+        std::mem::take(&mut self.size)
     }
 
     pub fn seal(self) -> Vec<Written<Segment>> {

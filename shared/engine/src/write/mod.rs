@@ -180,7 +180,7 @@ impl Rows {
     /// Roughly the memory that it takes.
     pub fn size(&self) -> usize {
         match &self.0 {
-            Buffer::Csv(_, bytes) | Buffer::Jsonl(_, bytes) => bytes.len(),
+            Buffer::Csv(_, bytes) | Buffer::Jsonl(_, bytes) => bytes.capacity(),
             Buffer::Parquet(columns) => columns.size(),
             Buffer::Discarded => 0,
         }

@@ -126,7 +126,10 @@ impl Columns {
     pub fn size(&self) -> usize {
         let size = |column: &Column| match &column.values {
             Values::Strings(strings) => strings.size(),
-            _ => 8 * self.rows,
+            Values::Bools(values) => values.capacity(),
+            Values::Ints(values, _) => 8 * values.capacity(),
+            Values::Floats(values) => 8 * values.capacity(),
+            Values::WideDecimals(values) => 16 * values.capacity(),
         };
         self.columns.iter().map(size).sum()
     }

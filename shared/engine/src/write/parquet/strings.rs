@@ -55,7 +55,7 @@ impl Strings {
     }
 
     pub fn size(&self) -> usize {
-        self.plain.len()
+        self.plain.capacity()
     }
 
     pub fn pages(self) -> Pages {
