@@ -173,3 +173,32 @@ def test_digits_that_a_workbook_has_lost_are_no_decimal(work: Workdir) -> None:
         workbook(s=[["v"], [1.2345678901234567e18], [1.5]]), table("v, type: decimal, precision: 30, scale: 1")
     )
     assert (load.rows()[1], [value for *_, value in load.losses]) == ("1.5", ["1234567890123460000"])
+
+
+def test_row_groups_keep_their_order_and_their_lines(work: Workdir) -> None:
+    """Late rows stand for far more text than the first ones suggest."""
+    notes = ["", "a\0b", "x" * 12, "é" * 7, "y" * 32, "z" * 33]
+    records = [{"id": str(n), "note": notes[n % 6] * (300 if n > 3000 else 1)} for n in range(9000)]
+    records[8999]["id"] = "none"
+    content = parquet(records, row_group_size=2500)
+    load = work.load(content, table("id, type: int", "note, type: string"), "--threads=2")
+    rows = [f"{record['id']},{record['note']}".replace("\0", "") for record in records]
+    assert load.rows() == [*rows[:-1], rows[-1].removeprefix("none")]
+    assert [line for line, *_ in load.losses] == [9000]
+    assert work.call("cat", "in/a").stdout.decode().splitlines()[1:] == rows
+
+
+@pytest.mark.parametrize("name", ["gzip", "avro", "parquet"])
+def test_with_no_rules_a_file_that_breaks_off_is_held_for_that(work: Workdir, name: str) -> None:
+    records = [{"n": n * 7919 % 100_003} for n in range(100_000)]
+    files = {
+        "gzip": lambda: gzip.compress(b"n\n" + b"".join(b"%d\n" % record["n"] for record in records))[:-9],
+        "avro": lambda: avro({"n": "long"}, records)[:-9],
+        "parquet": lambda: (whole := parquet(records, write_page_checksum=True))[:999] + bytes(9) + whole[1008:],
+    }
+    work.write("in/a", files[name]())
+    work.write("in/b", SMALL)
+    load = work.run(code=3)
+    assert [[problem["code"] for problem in it["problems"]] for it in load.report["datasets"]] == [["corrupt"], []]
+    assert load.rows("b.csv") == ["1,mug,4"]
+    assert b"a: it is cut off or corrupt" in work.call("infer", "in", code=3).stderr

@@ -1,14 +1,17 @@
 """Each limit, at its default: what is within it loads, and what is past it is refused, in capped memory and CPU time."""
 
 import gzip
+import io
 import json
 import resource
 import tarfile
 from collections.abc import Callable
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import zstandard
-from formats import tarred, zipped
+from formats import parquet, tarred, zipped
 from workdir import Load, Workdir, table
 
 MIB = 1 << 20
@@ -124,3 +127,28 @@ def test_a_small_upload_may_expand_a_thousandfold(work: Workdir) -> None:
 def test_a_document_of_thousands_of_lists_loads_in_little_memory(work: Workdir) -> None:
     work.write("in/a", json.dumps({f"k{n}": [{"id": n}] for n in range(3000)}))
     assert len(work.run(preexec_fn=capped).rows("a.csv")) == 3000
+
+
+def test_parquet_counts_against_the_expansion(work: Workdir) -> None:
+    packed = parquet([{"id": 1, "note": "x" * 8 * MIB}], compression="zstd", write_statistics=False)
+    assert load(work, packed, code=0).rows() == ["1"]
+    assert "max_expansion" in load(work, packed, "--max-expansion=1000", code=3).stderr
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+@pytest.mark.parametrize("short_rows", [0, 10_000])
+def test_a_parquet_dictionary_is_not_spelt_out_at_once(work: Workdir, is_nested: bool, short_rows: int) -> None:
+    rows = short_rows + 10_000
+    notes = pa.DictionaryArray.from_arrays([int(n >= short_rows) for n in range(rows)], ["x", "x" * 60_000])
+    columns = {"id": range(rows), "note": pa.StructArray.from_arrays([notes], ["text"]) if is_nested else notes}
+    pq.write_table(pa.table(columns), out := io.BytesIO(), row_group_size=10_000)
+    assert len(load(work, out.getvalue(), code=0).rows()) == rows
+
+
+@pytest.mark.parametrize(("files", "rows"), [(1, 12_000), (130, 90)])
+def test_small_uploads_that_expand_far_take_little_memory(work: Workdir, files: int, rows: int) -> None:
+    packed = zstandard.compress(b"id,note\n" + (b"1," + b"x" * 60_000 + b"\n") * rows)
+    for number in range(files):
+        work.write(f"in/{number}", packed)
+    work.write("rules.yaml", RULES)
+    assert work.run("--threads=2", preexec_fn=capped).report["tables"]["t"]["rows"] == files * rows

@@ -25,6 +25,7 @@ FILES = {
     ),
     "avro": lambda: avro({"items": {"type": "array", "items": ITEM}, "id": "int", "to": ["null", PLACE]}, ORDERS),
     "parquet": lambda: parquet(ORDERS),
+    "parquet in row groups": lambda: parquet(ORDERS, row_group_size=1),
 }
 TABLES = """
 tables:

@@ -13,7 +13,11 @@ from botocore.credentials import Credentials
 from servers import SECRET
 
 ERRORS = {
-"400": "InvalidRequest", "403": "AccessDenied", "409": "ConditionalRequestConflict", "500": "InternalError", "503": "SlowDown",
+    "400": "InvalidRequest",
+    "403": "AccessDenied",
+    "409": "ConditionalRequestConflict",
+    "500": "InternalError",
+    "503": "SlowDown",
 }
 
 

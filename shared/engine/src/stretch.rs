@@ -151,7 +151,12 @@ impl<C: Consumer, E, Commit: FnMut(C::Made) -> Result<(), E>> Prover<'_, C, Comm
         }
     }
 
-    fn accept(&mut self, Scanned { block, made, end }: Scanned<C::Made>) -> Result<(), Stop<E>> {
+    fn accept(&mut self, mut scanned: Scanned<C::Made>) -> Result<(), Stop<E>> {
+        while scanned.end.is_ok() && scanned.block.has_leftovers() {
+            (self.commit)(scanned.made).map_err(Stop::Commit)?;
+            scanned = self.scanner.scan(scanned.block, u64::MAX);
+        }
+        let Scanned { block, made, end } = scanned;
         self.proven = end.map_err(Stop::Data)?;
         let is_unfinished = self.proven.offset < block.end().min(self.scanner.stop);
         self.unread = is_unfinished.then(|| block.rest(self.proven));

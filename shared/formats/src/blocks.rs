@@ -1,10 +1,13 @@
 //! A body, block by block. A block is the unit of work for a thread.
 
-use std::iter::Peekable;
+use std::{collections::VecDeque, iter::Peekable};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Batch, Error, cutter::Cutter, lined::TextBlock};
+
+/// A scan makes so much text of a block's parcels, or twice what they seemed to hold, before it leaves the rest.
+const LEAST_UNPACKED: usize = 8 << 20;
 
 /// A place in a dataset's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,17 +33,18 @@ pub(crate) struct Parcel {
     pub unpack: Box<Unpack>,
 }
 
-type Unpack = dyn FnOnce(&mut dyn FnMut(&mut Batch)) -> Result<(), Error> + Send;
+/// Makes the next few batches and returns their weight, or `None` if all have been made.
+type Unpack = dyn FnMut(&mut dyn FnMut(&mut Batch)) -> Result<Option<usize>, Error> + Send;
 pub(crate) type Parcels = Box<dyn Iterator<Item = Result<Parcel, Error>> + Send>;
 
 impl Parcel {
     pub fn all(batches: impl Iterator<Item = Result<Batch, Error>> + Send + 'static) -> Parcels {
-        let parcel = |mut batch: Batch| Self {
-            weight: batch.weight(),
-            unpack: Box::new(move |each| {
-                each(&mut batch);
-                Ok(())
-            }),
+        let parcel = |batch: Batch| {
+            let (weight, mut batch) = (batch.weight(), Some(batch));
+            Self {
+                weight,
+                unpack: Box::new(move |each| Ok(batch.take().map(|mut batch| each(&mut batch)).and(Some(weight)))),
+            }
         };
         Box::new(batches.map(move |batch| batch.map(parcel)))
     }
@@ -54,7 +58,7 @@ pub struct Block {
 pub(crate) enum Contents {
     Text(TextBlock),
     /// Whole records, with their weight, which stands in for a length.
-    Parcels(Vec<Parcel>, usize),
+    Parcels(VecDeque<Parcel>, usize),
 }
 
 impl Block {
@@ -71,6 +75,25 @@ impl Block {
 
     pub fn end(&self) -> u64 {
         self.start.offset + self.len() as u64
+    }
+
+    /// Whether a scan left some of its parcels, which held far more than they seemed to. Another scan goes on with them.
+    pub fn has_leftovers(&self) -> bool {
+        matches!(&self.contents, Contents::Parcels(parcels, _) if !parcels.is_empty())
+    }
+
+    pub(crate) fn unpack(&mut self, each: &mut dyn FnMut(&mut Batch)) -> Result<Position, Error> {
+        let (mut made, most) = (0, (2 * self.len()).max(LEAST_UNPACKED));
+        while made < most
+            && let Contents::Parcels(parcels, _) = &mut self.contents
+            && let Some(parcel) = parcels.front_mut()
+        {
+            match (parcel.unpack)(each)? {
+                Some(weight) => made += weight,
+                None => _ = parcels.pop_front(),
+            }
+        }
+        Ok(Position { offset: self.end(), line: self.start.line })
     }
 
     /// The part from `start` on, of a block that ended inside a record. Only text does.
@@ -118,12 +141,12 @@ impl Blocks<'_> {
         let contents = match &mut self.0 {
             Source::Text(cutter) => Contents::Text(cutter.read(size)?),
             Source::Parcels(parcels, position) => {
-                let (mut taken, mut weight) = (Vec::new(), 0);
+                let (mut taken, mut weight) = (VecDeque::new(), 0);
                 while weight < size
                     && let Some(parcel) = parcels.next().transpose()?
                 {
                     weight += parcel.weight;
-                    taken.push(parcel);
+                    taken.push_back(parcel);
                 }
                 position.offset += weight as u64;
                 Contents::Parcels(taken, weight)

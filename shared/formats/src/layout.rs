@@ -78,14 +78,12 @@ impl Layout {
 
     /// Reads the block's records that start before `stop`, taking it that one starts where the block does.
     ///
-    /// Returns where the first unread record starts: before `stop` if the block holds only part of it.
+    /// Returns where the first unread record starts: before `stop` if the block holds only part of it. A block
+    /// that [has leftovers](Block::has_leftovers) is to be scanned again.
     pub fn scan(&self, block: &mut Block, stop: u64, each: &mut dyn FnMut(&mut Batch)) -> Result<Position, Error> {
         match (&self.records, &mut block.contents) {
             (Records::Lined(lined), Contents::Text(text)) => lined.scan(text, block.start, stop, each),
-            (_, Contents::Parcels(parcels, _)) => {
-                parcels.drain(..).try_for_each(|parcel| (parcel.unpack)(each))?;
-                Ok(Position { offset: block.end(), line: block.start.line })
-            }
+            (_, Contents::Parcels(..)) => block.unpack(each),
             (Records::Decoded(_), Contents::Text(_)) => unreachable!("a block is scanned by the layout that cut it"),
         }
     }
@@ -100,11 +98,16 @@ impl Layout {
                 earlier.extend(&block);
                 block = earlier;
             }
-            let end = self.scan(&mut block, u64::MAX, &mut |batch| {
-                if outcome.is_ok() {
-                    outcome = each(batch)
+            let end = loop {
+                let end = self.scan(&mut block, u64::MAX, &mut |batch| {
+                    if outcome.is_ok() {
+                        outcome = each(batch)
+                    }
+                })?;
+                if outcome.is_err() || !block.has_leftovers() {
+                    break end;
                 }
-            })?;
+            };
             unread = (end.offset < block.end()).then(|| block.rest(end));
         }
         outcome

@@ -43,7 +43,7 @@ pub(super) fn corrupt(format: &str, error: io::Error) -> Error {
 
 /// How many bytes an upload may expand to.
 #[derive(Clone, Copy)]
-pub(super) struct Allowance {
+pub(crate) struct Allowance {
     /// What any upload may, whatever its size.
     floor: u64,
     /// What this one may by its size.

@@ -7,10 +7,8 @@ use std::{cell::Cell, ops::ControlFlow, sync::Arc};
 
 use trommel_rules::ReadSettings;
 
-use self::{
-    codec::{Allowance, Decompressed},
-    zip::Purpose,
-};
+pub(crate) use self::codec::Allowance;
+use self::{codec::Decompressed, zip::Purpose};
 use crate::{
     Content, Dataset, Error, Spilled,
     content::{Prefixed, seekable},

@@ -5,6 +5,7 @@
 
 use std::{
     io::{self, BufRead, BufReader, Read},
+    iter,
     sync::Arc,
 };
 
@@ -16,7 +17,7 @@ use arrow_avro::{
 use arrow_schema::SchemaRef;
 use trommel_rules::ReadSettings;
 
-use super::{Slab, Slabs};
+use super::{Piece, Slab, Slabs};
 use crate::{Content, Error, content::Reader};
 
 /// Blocks are decoded in runs of about this size, to spread the cost of parsing the schema.
@@ -77,8 +78,9 @@ impl File {
         }
         let file = self.clone();
         let weight = if self.codec.is_none() { size } else { 3 * size } as usize;
-        let decode = Box::new(move || file.decode(&blocks, rows, limit));
-        Ok((size > 0).then_some(Slab { rows: rows.min(limit) as usize, weight, decode }))
+        let pieces =
+            Box::new(iter::once_with(move || Ok(Piece { records: file.decode(&blocks, rows, limit)?, weight })));
+        Ok((size > 0).then_some(Slab { rows: rows.min(limit) as usize, weight, pieces }))
     }
 
     fn decode(&self, blocks: &[Vec<u8>], rows: u64, limit: u64) -> Result<RecordBatch, Error> {

@@ -1,8 +1,8 @@
 //! Parquet and Avro, read by their own schemas. Both libraries give Arrow batches, so the rest is shared.
 
 mod avro;
-mod legacy;
 mod parquet;
+mod strings;
 mod text;
 mod walk;
 
@@ -36,16 +36,29 @@ enum File {
 struct Slab {
     rows: usize,
     weight: usize,
-    decode: Box<dyn FnOnce() -> Result<RecordBatch, Error> + Send>,
+    pieces: Pieces,
+}
+
+/// Decoded rows, and about how many bytes of text they come to.
+struct Piece {
+    records: RecordBatch,
+    weight: usize,
 }
 
 type Slabs = Box<dyn Iterator<Item = Result<Slab, Error>> + Send>;
+type Pieces = Box<dyn Iterator<Item = Result<Piece, Error>> + Send>;
+
+impl From<Piece> for Slab {
+    fn from(piece: Piece) -> Self {
+        Self { rows: piece.records.num_rows(), weight: piece.weight, pieces: Box::new(std::iter::once(Ok(piece))) }
+    }
+}
 
 impl Table {
     pub fn open(format: Format, content: Arc<dyn Content>, read: &ReadSettings) -> Result<Self, Error> {
         let (schema, file) = guard(|| match format {
             Format::Avro => avro::File::open(content, read).map(|(schema, file)| (schema, File::Avro(file))),
-            _ => parquet::File::open(seekable(content)?).map(|(schema, file)| (schema, File::Parquet(file))),
+            _ => parquet::File::open(seekable(content)?, read).map(|(schema, file)| (schema, File::Parquet(file))),
         })?;
         Ok(Self { format, schema, file })
     }
@@ -59,23 +72,24 @@ impl Table {
     pub fn parcels(&self, view: &Arc<View>, read: &ReadSettings) -> Result<Parcels, Error> {
         let mut slabs = guard(|| match &self.file {
             File::Avro(file) => file.slabs(read),
-            File::Parquet(file) => file.slabs(),
+            File::Parquet(file) => Ok(file.slabs()),
         })?;
         let is_flat = !self.schema.fields().iter().any(|field| field.data_type().is_nested())
             && view.names.len() == self.schema.fields().len();
         let (view, read, mut next_line) = (view.clone(), Arc::new(read.clone()), 1);
         let slabs = std::iter::from_fn(move || guard(|| slabs.next().transpose()).transpose());
         Ok(Box::new(slabs.map(move |slab| {
-            let Slab { rows, weight, decode } = slab?;
-            let (view, read, line) = (view.clone(), read.clone(), next_line);
+            let Slab { rows, weight, mut pieces } = slab?;
+            let (view, read, mut line) = (view.clone(), read.clone(), next_line);
             next_line += rows as u64;
             let unpack = move |each: &mut dyn FnMut(&mut Batch)| {
-                let records = guard(decode)?;
-                if is_flat {
-                    unpack_flat(&records, line, &read, each)
-                } else {
-                    unpack_nested(&records, line, &view, &read, each)
+                let Some(Piece { records, weight }) = guard(|| pieces.next().transpose())? else { return Ok(None) };
+                match is_flat {
+                    true => unpack_flat(&records, line, &read, each)?,
+                    false => unpack_nested(&records, line, &view, &read, each)?,
                 }
+                line += records.num_rows() as u64;
+                Ok(Some(weight))
             };
             Ok(Parcel { weight: weight.max(1), unpack: Box::new(unpack) })
         })))
@@ -102,7 +116,7 @@ fn unpack_flat(
         batch.rows.extend(rows.clone().map(|row| Row { raw: Cell::NULL, line: line + row as u64 }));
         batch.cells.resize(rows.len() * width, Cell::NULL);
         for (position, column) in columns.iter().enumerate() {
-            column.push_all(rows.clone(), &mut batch.text, batch.cells[position..].iter_mut().step_by(width));
+            column.push_all(rows.clone(), &mut batch.text, &mut batch.cells[position..], width);
             if batch.text.0.len() > read.record_limit() {
                 let is_too_long =
                     |row: &usize| batch.row(*row).iter().map(|cell| cell.len()).sum::<usize>() > read.record_limit();

@@ -4,13 +4,14 @@ use std::{fmt::Write, ops::Range};
 
 use arrow_array::{
     Array, BooleanArray, Date32Array, FixedSizeBinaryArray, Float32Array, Float64Array, Int32Array, Int64Array,
-    StringArray, cast::AsArray,
+    StringArray, StringViewArray, cast::AsArray,
 };
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field};
 use chrono::Datelike;
 use uuid::Uuid;
 
+use super::strings;
 use crate::{Cell, Error, Kind, Text};
 
 pub(super) struct Column<'a> {
@@ -21,6 +22,7 @@ pub(super) struct Column<'a> {
 
 enum Values<'a> {
     Strings(&'a StringArray),
+    Views(&'a StringViewArray),
     Bools(&'a BooleanArray),
     Int32(&'a Int32Array),
     Int64(&'a Int64Array),
@@ -48,6 +50,7 @@ impl<'a> Column<'a> {
         const OPTIONS: FormatOptions<'_> = FormatOptions::new().with_display_error(false);
         let values = match array.data_type() {
             DataType::Utf8 => Values::Strings(array.as_string()),
+            DataType::Utf8View => Values::Views(array.as_string_view()),
             DataType::Boolean => Values::Bools(array.as_boolean()),
             DataType::Int32 => Values::Int32(array.as_primitive()),
             DataType::Int64 => Values::Int64(array.as_primitive()),
@@ -55,7 +58,7 @@ impl<'a> Column<'a> {
             DataType::Float64 => Values::Float64(array.as_primitive()),
             DataType::Date32 => Values::Dates(array.as_primitive()),
             DataType::FixedSizeBinary(16) if is_uuid(field) => Values::Uuids(array.as_fixed_size_binary()),
-            DataType::Binary | DataType::FixedSizeBinary(_) => Values::Bytes,
+            DataType::Binary | DataType::BinaryView | DataType::FixedSizeBinary(_) => Values::Bytes,
             other => {
                 let kind = match other {
                     DataType::Timestamp(..) | DataType::Date64 => Kind::Moment,
@@ -84,6 +87,7 @@ impl<'a> Column<'a> {
     pub fn with_text<T>(&self, row: usize, take: impl FnOnce(&str, Kind) -> T) -> T {
         match &self.values {
             Values::Strings(values) => take(values.value(row), Kind::Text),
+            Values::Views(values) => take(values.value(row), Kind::Text),
             Values::Bools(values) => take(["false", "true"][usize::from(values.value(row))], Kind::Text),
             Values::Int32(values) => take(itoa::Buffer::new().format(values.value(row)), Kind::Number),
             Values::Int64(values) => take(itoa::Buffer::new().format(values.value(row)), Kind::Number),
@@ -98,10 +102,11 @@ impl<'a> Column<'a> {
                 take(id.hyphenated().encode_lower(&mut Uuid::encode_buffer()), Kind::Text)
             }
             Values::Bytes => {
-                let bytes = self
-                    .array
-                    .as_binary_opt::<i32>()
-                    .map_or_else(|| self.array.as_fixed_size_binary().value(row), |values| values.value(row));
+                let bytes = match self.array.data_type() {
+                    DataType::Binary => self.array.as_binary::<i32>().value(row),
+                    DataType::BinaryView => self.array.as_binary_view().value(row),
+                    _ => self.array.as_fixed_size_binary().value(row),
+                };
                 match str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
                     Some(text) => take(text, Kind::Text),
                     None => take(&hexadecimal(bytes), Kind::Text),
@@ -114,22 +119,12 @@ impl<'a> Column<'a> {
         }
     }
 
-    pub fn push_all<'c>(&self, rows: Range<usize>, text: &mut Text, cells: impl Iterator<Item = &'c mut Cell>) {
-        if let Values::Strings(values) = self.values {
-            let offsets = &values.value_offsets()[rows.start..=rows.end];
-            let (first, bytes) =
-                (offsets[0] as usize, &values.value_data()[offsets[0] as usize..offsets[rows.len()] as usize]);
-            if memchr::memchr(0, bytes).is_none() && bytes.len() < 1 << 29 {
-                let start = text.push(bytes).start();
-                let span = |ends: &[i32]| Cell::new(start + ends[0] as usize - first..start + ends[1] as usize - first);
-                for ((row, ends), cell) in rows.zip(offsets.windows(2)).zip(cells) {
-                    *cell = if self.is_null(row) { Cell::NULL } else { span(ends) };
-                }
-                return;
+    /// Fills every `width`th of the `cells`, which are null so far.
+    pub fn push_all(&self, rows: Range<usize>, text: &mut Text, cells: &mut [Cell], width: usize) {
+        if !strings::push(self.array, rows.clone(), text, cells.iter_mut().step_by(width)) {
+            for (row, cell) in rows.zip(cells.iter_mut().step_by(width)).filter(|(row, _)| !self.is_null(*row)) {
+                *cell = self.with_text(row, |value, kind| text.push_value(value, kind));
             }
-        }
-        for (row, cell) in rows.zip(cells).filter(|(row, _)| !self.is_null(*row)) {
-            *cell = self.with_text(row, |value, kind| text.push_value(value, kind));
         }
     }
 }

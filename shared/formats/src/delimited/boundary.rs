@@ -32,7 +32,7 @@ pub(crate) fn guess_next_start(dialect: &Dialect, widths: &Range<usize>, bytes: 
     evident_start(dialect, widths, bytes, first).or_else(|| {
         let (quote, (before, after)) = (dialect.quote?, bytes.split_at(first));
         // If `bytes` start inside a cell after all, the count misleads, and would for every block from here on.
-        if memchr::memchr_iter(quote, before).count() % 2 == 0 && !ends_in_open_field(dialect, before, quote) {
+        if memchr::memchr_iter(quote, before).count().is_multiple_of(2) && !ends_in_open_field(dialect, before, quote) {
             return Some(first);
         }
         let end = Path::chosen().run(UnquotedLineEnd { bytes: after, quote })?;

@@ -12,9 +12,9 @@ use arrow_array::{
         TimestampNanosecondType,
     },
 };
-use arrow_schema::{DataType, Field, FieldRef, IntervalUnit, Schema, TimeUnit};
+use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use parquet::{
-    arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions},
+    arrow::arrow_reader::ArrowReaderMetadata,
     basic::{ConvertedType, Type},
     errors::{ParquetError, Result},
     schema::types::ColumnDescPtr,
@@ -32,31 +32,14 @@ pub(super) fn fields(metadata: &ArrowReaderMetadata) -> Vec<usize> {
     roots.filter(|root| !metadata.schema().field(*root).data_type().is_nested()).collect()
 }
 
-/// The reading that has the large part of each: microseconds, and months.
-pub(super) fn coarse(metadata: &ArrowReaderMetadata) -> Result<ArrowReaderMetadata> {
-    let mut leaves = metadata.parquet_schema().columns().iter();
-    if !leaves.clone().any(is_legacy) {
-        return Ok(metadata.clone());
-    }
-    let fields = metadata.schema().fields().iter().map(|field| coarsened(field, &mut leaves, false));
-    let schema = Schema::new(fields.collect::<Result<Vec<_>>>()?);
-    ArrowReaderMetadata::try_new(metadata.metadata().clone(), ArrowReaderOptions::new().with_schema(schema.into()))
-}
-
-fn coarsened(field: &Field, leaves: &mut std::slice::Iter<'_, ColumnDescPtr>, is_nested: bool) -> Result<FieldRef> {
-    let mut inner = |field: &FieldRef| coarsened(field, leaves, true);
-    let kind = match field.data_type() {
-        DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect::<Result<_>>()?),
-        DataType::List(item) => DataType::List(inner(item)?),
-        DataType::Map(entry, is_sorted) => DataType::Map(inner(entry)?, *is_sorted),
-        kind => match (kind, leaves.next().is_some_and(is_legacy)) {
-            (DataType::Timestamp(..), true) => DataType::Timestamp(TimeUnit::Microsecond, None),
-            (DataType::Interval(_), _) if is_nested => return Err(ParquetError::NYI("a nested INTERVAL".into())),
-            (DataType::Interval(_), _) => DataType::Interval(IntervalUnit::YearMonth),
-            _ => kind.clone(),
-        },
-    };
-    Ok(field.clone().with_data_type(kind).into())
+/// The type to read a leaf as, for the large part of each value: microseconds, and months.
+pub(super) fn coarse(kind: &DataType, leaf: Option<&ColumnDescPtr>, is_nested: bool) -> Result<DataType> {
+    Ok(match kind {
+        DataType::Timestamp(..) if leaf.is_some_and(is_legacy) => DataType::Timestamp(TimeUnit::Microsecond, None),
+        DataType::Interval(_) if is_nested => return Err(ParquetError::NYI("a nested INTERVAL".into())),
+        DataType::Interval(_) => DataType::Interval(IntervalUnit::YearMonth),
+        _ => kind.clone(),
+    })
 }
 
 /// The coarse records, with what the library's own reading of their legacy `fields` adds.

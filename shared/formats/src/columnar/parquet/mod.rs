@@ -1,0 +1,165 @@
+//! Parquet as an input.
+
+mod legacy;
+mod weight;
+
+use std::{io::Read, iter, slice, sync::Arc};
+
+use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
+use bytes::Bytes;
+use parquet::{
+    arrow::{
+        ProjectionMask,
+        arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder},
+    },
+    errors::ParquetError,
+    file::{
+        metadata::{ColumnChunkMetaData, RowGroupMetaData},
+        reader::{ChunkReader, Length},
+    },
+    schema::types::ColumnDescPtr,
+};
+
+use trommel_rules::ReadSettings;
+
+use super::{Pieces, Slab, Slabs};
+use crate::{Content, Error, archive::Allowance, content::Seeker};
+
+/// About how much is decoded at a time, however large the row groups are.
+const PIECE_BYTES: usize = 256 << 10;
+/// A row group up to this size is left whole to the thread that will clean it, so several are decoded at once.
+const SMALL_GROUP: usize = 16 << 20;
+
+#[derive(Clone)]
+pub(super) struct File {
+    source: Source,
+    /// The reading that the library chooses, and the one that is asked of it.
+    own: ArrowReaderMetadata,
+    asked: ArrowReaderMetadata,
+    legacy: Arc<[usize]>,
+}
+
+fn failure(error: impl std::fmt::Display) -> Error {
+    Error::corrupt("Parquet", error)
+}
+
+impl File {
+    pub fn open(content: Arc<dyn Content>, read: &ReadSettings) -> Result<(SchemaRef, Self), Error> {
+        let source = Source(content);
+        // A writer's Arrow schema would bring in a dozen other layouts of the same values.
+        let own = ArrowReaderMetadata::load(&source, ArrowReaderOptions::new().with_skip_arrow_metadata(true))
+            .map_err(failure)?;
+        let chunks = own.metadata().row_groups().iter().flat_map(RowGroupMetaData::columns);
+        let expanded = chunks.map(|chunk| chunk.uncompressed_size().unsigned_abs()).fold(0, u64::saturating_add);
+        Allowance::new(source.len(), read).check(expanded)?;
+        let (asked, legacy) = (asked(&own).map_err(failure)?, legacy::fields(&own).into());
+        Ok((own.schema().clone(), Self { source, own, asked, legacy }))
+    }
+
+    /// The first row group is decoded here, piece by piece, and shows what a row weighs. So is any that is not small.
+    pub fn slabs(&self) -> Slabs {
+        let (file, mut groups) = (self.clone(), 0..self.own.metadata().num_row_groups());
+        let (mut current, mut row_weight): (Pieces, _) = (Box::new(iter::empty()), usize::MAX);
+        let mut next = move || loop {
+            if let Some(piece) = current.next().transpose()? {
+                row_weight = piece.weight / piece.records.num_rows().max(1);
+                return Ok(Some(Slab::from(piece)));
+            }
+            let Some(index) = groups.next() else { return Ok(None) };
+            let group = file.own.metadata().row_group(index);
+            let (rows, size) = (usize::try_from(group.num_rows()).unwrap_or(0), decoded_size(group));
+            let pieces = file.pieces(index, PIECE_BYTES / (size / rows.max(1)).max(1)).map_err(failure)?;
+            match size.max(rows.saturating_mul(row_weight)) {
+                weight @ ..=SMALL_GROUP => return Ok(Some(Slab { rows, weight, pieces })),
+                _ => current = pieces,
+            }
+        };
+        Box::new(iter::from_fn(move || next().transpose()))
+    }
+
+    fn pieces(&self, group: usize, batch_rows: usize) -> Result<Pieces, ParquetError> {
+        let reader = |reading: &ArrowReaderMetadata, columns: ProjectionMask| {
+            let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), reading.clone());
+            reader.with_row_groups(vec![group]).with_projection(columns).with_batch_size(batch_rows.max(1)).build()
+        };
+        let legacy = self.legacy.clone();
+        let fine = || reader(&self.own, ProjectionMask::roots(self.own.parquet_schema(), legacy.iter().copied()));
+        let mut fine = (!legacy.is_empty()).then(fine).transpose()?;
+        let mut batches = reader(&self.asked, ProjectionMask::all())?.map(move |records| {
+            match fine.as_mut().and_then(Iterator::next) {
+                Some(fine) => legacy::completed(&records?, &legacy, &fine?),
+                None => Ok(records?),
+            }
+        });
+        let mut left = self.own.metadata().row_group(group).num_rows();
+        let counted = iter::from_fn(move || match batches.next() {
+            Some(records) => Some(records.inspect(|records| left -= records.num_rows() as i64).map_err(failure)),
+            None => (std::mem::take(&mut left) != 0).then(|| Err(failure("it has not as many rows as it declares"))),
+        });
+        Ok(Box::new(counted.flat_map(|records| match records {
+            Ok(records) => weight::divided(records, 4 * PIECE_BYTES).into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        })))
+    }
+}
+
+/// But for the strings of its dictionaries, which may stand in any number of rows.
+fn decoded_size(group: &RowGroupMetaData) -> usize {
+    let size = |chunk: &ColumnChunkMetaData| {
+        let values = chunk.num_values().saturating_mul(chunk.column_descr().type_length().max(8).into());
+        usize::try_from(values.max(chunk.uncompressed_size())).unwrap_or(0)
+    };
+    group.columns().iter().map(size).fold(0, usize::saturating_add)
+}
+
+/// Strings are read as views, so that a dictionary's values are not copied for each row before they have been weighed.
+fn asked(own: &ArrowReaderMetadata) -> Result<ArrowReaderMetadata, ParquetError> {
+    fn retyped(
+        field: &Field,
+        leaves: &mut slice::Iter<'_, ColumnDescPtr>,
+        is_nested: bool,
+    ) -> Result<FieldRef, ParquetError> {
+        let mut inner = |field: &FieldRef| retyped(field, leaves, true);
+        let kind = match field.data_type() {
+            DataType::Struct(members) => DataType::Struct(members.iter().map(inner).collect::<Result<_, _>>()?),
+            DataType::List(item) => DataType::List(inner(item)?),
+            DataType::Map(entry, is_sorted) => DataType::Map(inner(entry)?, *is_sorted),
+            kind => match legacy::coarse(kind, leaves.next(), is_nested)? {
+                DataType::Utf8 => DataType::Utf8View,
+                DataType::Binary => DataType::BinaryView,
+                kind => kind,
+            },
+        };
+        Ok(field.clone().with_data_type(kind).into())
+    }
+    let mut leaves = own.parquet_schema().columns().iter();
+    let fields = own.schema().fields().iter().map(|field| retyped(field, &mut leaves, false));
+    let schema = Schema::new(fields.collect::<Result<Vec<_>, _>>()?);
+    ArrowReaderMetadata::try_new(own.metadata().clone(), ArrowReaderOptions::new().with_schema(schema.into()))
+}
+
+#[derive(Clone)]
+struct Source(Arc<dyn Content>);
+
+impl Length for Source {
+    fn len(&self) -> u64 {
+        self.0.size().unwrap_or(0)
+    }
+}
+
+impl ChunkReader for Source {
+    type T = Seeker;
+
+    fn get_read(&self, start: u64) -> Result<Seeker, ParquetError> {
+        Ok(Seeker::new(self.0.clone(), start))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        if start.saturating_add(length as u64) > self.len() {
+            return Err(ParquetError::EOF("it points past its own end".into()));
+        }
+        let mut bytes = vec![0; length];
+        self.0.open(start)?.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}
