@@ -106,12 +106,12 @@ pub fn run(args: Args) -> Outcome {
         ));
     }
     let threads = threads_or_cores(args.threads);
-    let program = match given_program {
-        Some(program) => program,
+    let (program, unreadable) = match given_program {
+        Some(program) => (program, Vec::new()),
         None => {
-            let text = draft(&load.uploads, &load.flags, threads).to_yaml(&load.flags);
-            load.rules = vec![RulesFile { name: "the inferred rules".into(), text }];
-            load.compile()?
+            let draft = draft(&load.uploads, &load.flags, threads);
+            load.rules = vec![RulesFile { name: "the inferred rules".into(), text: draft.to_yaml(&load.flags) }];
+            (load.compile()?, draft.unreadable)
         }
     };
     load.id = args.id.unwrap_or_else(|| digest(&load));
@@ -120,8 +120,9 @@ pub fn run(args: Args) -> Outcome {
 
     let bar = progress_bar(load.uploads.iter().map(|upload| upload.object.size).sum(), args.quiet);
     let progress = Arc::new(move |bytes| bar.inc(bytes));
-    let manifest =
-        run_here(Worker::new(&load, &program, Arc::new(Anywhere), threads, progress), &destination.scratch())?;
+    let mut worker = Worker::new(&load, &program, Arc::new(Anywhere), threads, progress);
+    worker.unreadable.extend(unreadable);
+    let manifest = run_here(worker, &destination.scratch())?;
     destination.commit(&load, &manifest)?;
     summary::print(&manifest.report, &args.out.display().to_string(), args.quiet);
     let status = manifest.report.status;

@@ -200,5 +200,15 @@ def test_with_no_rules_a_file_that_breaks_off_is_held_for_that(work: Workdir, na
     work.write("in/b", SMALL)
     load = work.run(code=3)
     assert [[problem["code"] for problem in it["problems"]] for it in load.report["datasets"]] == [["corrupt"], []]
-    assert load.rows("b.csv") == ["1,mug,4"]
+    assert list(load.report["tables"]) == ["b"] and load.rows("b.csv") == ["1,mug,4"]
     assert b"a: it is cut off or corrupt" in work.call("infer", "in", code=3).stderr
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_row_group_is_cut_to_fit_the_parts(work: Workdir, suffix: str) -> None:
+    chance = random.Random(1)
+    records = [{"note": chance.randbytes(16).hex()} for _ in range(150_000)]
+    work.write("in/a", parquet(records, row_group_size=50_000))
+    written = work.run("--format", suffix, "--part-size", "1MiB").report["tables"]["a"]
+    assert written["rows"] == len(records)
+    assert max(file["bytes"] for file in written["files"]) <= 1 << 20

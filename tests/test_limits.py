@@ -152,3 +152,11 @@ def test_small_uploads_that_expand_far_take_little_memory(work: Workdir, files: 
         work.write(f"in/{number}", packed)
     work.write("rules.yaml", RULES)
     assert work.run("--threads=2", preexec_fn=capped).report["tables"]["t"]["rows"] == files * rows
+
+
+def test_a_parquet_row_that_stands_for_gigabytes_is_refused(work: Workdir) -> None:
+    notes = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 60_000])
+    pq.write_table(
+        pa.table({"id": [1], "notes": pa.ListArray.from_arrays([0, len(notes)], notes)}), out := io.BytesIO()
+    )
+    assert "max_record_bytes" in load(work, out.getvalue(), code=3).stderr

@@ -122,3 +122,9 @@ def test_older_readers_get_the_bounds_of_floats(work: Workdir) -> None:
     load = work.load("n,x\n1,1.5\n2,-2.5\n", table("n, type: int", "x, type: float"), "--format", "parquet")
     bounds = pq.ParquetFile(load.out / "t.parquet").metadata.row_group(0).column(1).statistics
     assert (bounds.min, bounds.max) == (-2.5, 1.5)
+
+
+def test_a_uuid_beside_an_interval(work: Workdir) -> None:
+    name, path = "41424344-4142-4344-4142-434441424344", work.path / "a.parquet"
+    duckdb.sql(f"copy (select uuid '{name}' as id, interval '1 day' as span) to '{path}'")
+    assert work.load(path.read_bytes(), table("id, type: string")).rows() == [name]

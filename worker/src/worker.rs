@@ -1,4 +1,4 @@
-use std::{io, sync::Arc};
+use std::{collections::HashMap, io, sync::Arc};
 
 use trommel_engine::{Plan, Program};
 use trommel_formats::{Dataset, Error};
@@ -16,6 +16,8 @@ pub struct Worker<'a> {
     pub(crate) program: &'a Program,
     pub(crate) inputs: Inputs,
     pub(crate) threads: usize,
+    /// By path, why a dataset got none of the rules, if those were inferred. That is the cause to hold it for.
+    pub unreadable: HashMap<String, Error>,
     /// The last chunk's upload and plan. A plan is not stored: any worker finds the same one from the same bytes.
     pub(crate) last_plan: Option<(usize, Plan<'a>)>,
 }
@@ -28,7 +30,14 @@ impl<'a> Worker<'a> {
         threads: usize,
         progress: Progress,
     ) -> Self {
-        Self { load, program, inputs: Inputs::new(store, progress), threads, last_plan: None }
+        Self {
+            load,
+            program,
+            inputs: Inputs::new(store, progress),
+            threads,
+            unreadable: HashMap::new(),
+            last_plan: None,
+        }
     }
 
     /// An error is the store's. Bad data is a result.

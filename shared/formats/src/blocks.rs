@@ -41,10 +41,12 @@ impl Parcel {
     pub fn all(batches: impl Iterator<Item = Result<Batch, Error>> + Send + 'static) -> Parcels {
         let parcel = |batch: Batch| {
             let (weight, mut batch) = (batch.weight(), Some(batch));
-            Self {
-                weight,
-                unpack: Box::new(move |each| Ok(batch.take().map(|mut batch| each(&mut batch)).and(Some(weight)))),
-            }
+            let unpack = move |each: &mut dyn FnMut(&mut Batch)| {
+                let Some(mut batch) = batch.take() else { return Ok(None) };
+                each(&mut batch);
+                Ok(Some(weight))
+            };
+            Self { weight, unpack: Box::new(unpack) }
         };
         Box::new(batches.map(move |batch| batch.map(parcel)))
     }

@@ -83,7 +83,12 @@ impl Worker<'_> {
                     }
                     Err(error) => Err(Closed::broken(&plan.account.report, error).report),
                 },
-                Err(report) => Err(*report),
+                Err(report) => Err(match self.unreadable.get(&join(source, &dataset.name)) {
+                    Some(error) if report.problems.iter().any(|problem| problem.code == Code::NoMatch) => {
+                        Closed::broken(&report, error.clone()).report
+                    }
+                    _ => *report,
+                }),
             };
             let spoiler = part
                 .as_ref()

@@ -41,8 +41,6 @@ pub(super) struct Surveyed {
     tally: Tally,
     /// The lines above the header that would be skipped.
     pub titles: Vec<u64>,
-    /// Why it broke off. It still gets a rule set, so that a load holds it for this cause and not for want of one.
-    error: Option<Error>,
 }
 
 impl Survey {
@@ -102,12 +100,6 @@ fn survey_dataset(
         let is_padding =
             |column: &usize| choice.is_some() && *column >= header.named_width().max(1) && profiles[*column].is_empty();
         let width = layout.width - (0..layout.width).rev().take_while(is_padding).count();
-        match &error {
-            Some(error) if error.wants_thorough_look() => return Err(error.clone()),
-            // What was read of a damaged file says nothing sure of the types.
-            Some(_) => (profiles, tally) = (vec![Profile::default(); layout.width], Tally::default()),
-            None => {}
-        }
         let surveyed = Surveyed {
             titles: titles.iter().map(|(line, _)| *line).collect(),
             is_nested: matches!(
@@ -123,9 +115,8 @@ fn survey_dataset(
             under_header: (choice.is_some() && read.header.is_none()).then_some(layout.body.line),
             profiles,
             tally,
-            error,
         };
-        if head.is_empty() { surveyed.error.map_or(Ok(None), Err) } else { Ok(Some(surveyed)) }
+        error.map_or(Ok((!head.is_empty()).then_some(surveyed)), Err)
     };
     let found = selections.iter().filter_map(|records| one(records).transpose()).collect::<Result<_, Error>>();
     match found {
@@ -155,7 +146,8 @@ pub struct Draft {
     taken: HashSet<String>,
     /// For each stem, the number that its latest table was given.
     numbers: HashMap<String, usize>,
-    unreadable: Vec<(String, Error)>,
+    /// The paths of the datasets that got no rule set, and why.
+    pub unreadable: Vec<(String, Error)>,
 }
 
 pub(super) struct DraftTable {
@@ -207,7 +199,7 @@ impl Draft {
 
 impl Surveyed {
     fn warnings(&self) -> Vec<(Status, String)> {
-        let mut warnings = self.error.iter().map(|error| (Status::Held, error.to_string())).collect::<Vec<_>>();
+        let mut warnings = Vec::new();
         if let [first, ..] = self.titles[..] {
             let lines = count(self.titles.len() as u64, "line");
             let what = format!("{lines} from line {first} would be skipped as a title; if that is wrong, set `header`");

@@ -177,11 +177,20 @@ impl Rows {
         }
     }
 
-    /// Roughly the memory that it takes.
+    /// Roughly the length of the segment so far, before any compression.
+    pub fn written(&self) -> usize {
+        match &self.0 {
+            Buffer::Csv(_, bytes) | Buffer::Jsonl(_, bytes) => bytes.len(),
+            Buffer::Parquet(columns) => columns.written(),
+            Buffer::Discarded => 0,
+        }
+    }
+
+    /// Roughly the memory that it takes, with the room set aside for rows that never came.
     pub fn size(&self) -> usize {
         match &self.0 {
             Buffer::Csv(_, bytes) | Buffer::Jsonl(_, bytes) => bytes.capacity(),
-            Buffer::Parquet(columns) => columns.size(),
+            Buffer::Parquet(columns) => columns.written().max(columns.expected_bytes),
             Buffer::Discarded => 0,
         }
     }

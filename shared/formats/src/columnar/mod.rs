@@ -48,12 +48,6 @@ struct Piece {
 type Slabs = Box<dyn Iterator<Item = Result<Slab, Error>> + Send>;
 type Pieces = Box<dyn Iterator<Item = Result<Piece, Error>> + Send>;
 
-impl From<Piece> for Slab {
-    fn from(piece: Piece) -> Self {
-        Self { rows: piece.records.num_rows(), weight: piece.weight, pieces: Box::new(std::iter::once(Ok(piece))) }
-    }
-}
-
 impl Table {
     pub fn open(format: Format, content: Arc<dyn Content>, read: &ReadSettings) -> Result<Self, Error> {
         let (schema, file) = guard(|| match format {
@@ -76,6 +70,7 @@ impl Table {
         })?;
         let is_flat = !self.schema.fields().iter().any(|field| field.data_type().is_nested())
             && view.names.len() == self.schema.fields().len();
+
         let (view, read, mut next_line) = (view.clone(), Arc::new(read.clone()), 1);
         let slabs = std::iter::from_fn(move || guard(|| slabs.next().transpose()).transpose());
         Ok(Box::new(slabs.map(move |slab| {
@@ -84,6 +79,7 @@ impl Table {
             next_line += rows as u64;
             let unpack = move |each: &mut dyn FnMut(&mut Batch)| {
                 let Some(Piece { records, weight }) = guard(|| pieces.next().transpose())? else { return Ok(None) };
+
                 match is_flat {
                     true => unpack_flat(&records, line, &read, each)?,
                     false => unpack_nested(&records, line, &view, &read, each)?,

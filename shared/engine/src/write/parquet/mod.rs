@@ -36,7 +36,7 @@ pub struct RowGroup {
 pub(super) struct Columns {
     rows: usize,
     /// The length of the input that the rows will come from.
-    expected_bytes: usize,
+    pub expected_bytes: usize,
     columns: Vec<Column>,
 }
 
@@ -123,13 +123,10 @@ impl Columns {
         self.rows += later.rows;
     }
 
-    pub fn size(&self) -> usize {
+    pub fn written(&self) -> usize {
         let size = |column: &Column| match &column.values {
             Values::Strings(strings) => strings.size(),
-            Values::Bools(values) => values.capacity(),
-            Values::Ints(values, _) => 8 * values.capacity(),
-            Values::Floats(values) => 8 * values.capacity(),
-            Values::WideDecimals(values) => 16 * values.capacity(),
+            _ => 8 * self.rows,
         };
         self.columns.iter().map(size).sum()
     }
@@ -138,7 +135,7 @@ impl Columns {
         if self.rows == 0 {
             return Segment::default();
         }
-        let mut bytes = Vec::with_capacity(self.size() + 1024);
+        let mut bytes = Vec::with_capacity(self.written() + 1024);
         let chunks = self
             .columns
             .into_iter()

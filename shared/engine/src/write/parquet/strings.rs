@@ -55,7 +55,7 @@ impl Strings {
     }
 
     pub fn size(&self) -> usize {
-        self.plain.capacity()
+        self.plain.len()
     }
 
     pub fn pages(self) -> Pages {

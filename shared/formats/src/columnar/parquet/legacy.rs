@@ -12,7 +12,7 @@ use arrow_array::{
         TimestampNanosecondType,
     },
 };
-use arrow_schema::{DataType, IntervalUnit, TimeUnit};
+use arrow_schema::{DataType, FieldRef, IntervalUnit, Schema, TimeUnit};
 use parquet::{
     arrow::arrow_reader::ArrowReaderMetadata,
     basic::{ConvertedType, Type},
@@ -46,7 +46,10 @@ pub(super) fn coarse(kind: &DataType, leaf: Option<&ColumnDescPtr>, is_nested: b
 pub(super) fn completed(coarse: &RecordBatch, fields: &[usize], fine: &RecordBatch) -> Result<RecordBatch> {
     let mut columns = coarse.columns().to_vec();
     fields.iter().zip(fine.columns()).for_each(|(field, fine)| columns[*field] = whole(&columns[*field], fine));
-    Ok(RecordBatch::try_from_iter(coarse.schema().fields().iter().map(|field| field.name()).zip(columns))?)
+    let retyped =
+        |(field, column): (&FieldRef, &ArrayRef)| field.as_ref().clone().with_data_type(column.data_type().clone());
+    let fields: Vec<_> = coarse.schema_ref().fields().iter().zip(&columns).map(retyped).collect();
+    Ok(RecordBatch::try_new(Schema::new(fields).into(), columns)?)
 }
 
 fn whole(coarse: &ArrayRef, fine: &ArrayRef) -> ArrayRef {

@@ -12,6 +12,7 @@ use parquet::{
         ProjectionMask,
         arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder},
     },
+    basic::Encoding,
     errors::ParquetError,
     file::{
         metadata::{ColumnChunkMetaData, RowGroupMetaData},
@@ -22,11 +23,13 @@ use parquet::{
 
 use trommel_rules::ReadSettings;
 
-use super::{Pieces, Slab, Slabs};
+use super::{Piece, Pieces, Slab, Slabs};
 use crate::{Content, Error, archive::Allowance, content::Seeker};
 
 /// About how much is decoded at a time, however large the row groups are.
 const PIECE_BYTES: usize = 256 << 10;
+/// Rows that turn out to be more than this are divided.
+const LARGEST_PIECE: usize = 4 * PIECE_BYTES;
 /// A row group up to this size is left whole to the thread that will clean it, so several are decoded at once.
 const SMALL_GROUP: usize = 16 << 20;
 
@@ -37,6 +40,7 @@ pub(super) struct File {
     own: ArrowReaderMetadata,
     asked: ArrowReaderMetadata,
     legacy: Arc<[usize]>,
+    record_limit: usize,
 }
 
 fn failure(error: impl std::fmt::Display) -> Error {
@@ -53,24 +57,28 @@ impl File {
         let expanded = chunks.map(|chunk| chunk.uncompressed_size().unsigned_abs()).fold(0, u64::saturating_add);
         Allowance::new(source.len(), read).check(expanded)?;
         let (asked, legacy) = (asked(&own).map_err(failure)?, legacy::fields(&own).into());
-        Ok((own.schema().clone(), Self { source, own, asked, legacy }))
+        Ok((own.schema().clone(), Self { source, own, asked, legacy, record_limit: read.record_limit() }))
     }
 
     /// The first row group is decoded here, piece by piece, and shows what a row weighs. So is any that is not small.
     pub fn slabs(&self) -> Slabs {
         let (file, mut groups) = (self.clone(), 0..self.own.metadata().num_row_groups());
-        let (mut current, mut row_weight): (Pieces, _) = (Box::new(iter::empty()), usize::MAX);
+        let (mut current, mut row_size, mut row_weight): (Pieces, _, _) = (Box::new(iter::empty()), 0, None);
         let mut next = move || loop {
             if let Some(piece) = current.next().transpose()? {
-                row_weight = piece.weight / piece.records.num_rows().max(1);
-                return Ok(Some(Slab::from(piece)));
+                let rows = piece.records.num_rows();
+                row_weight = Some(piece.weight / rows.max(1));
+                // However short its values are, it keeps the pages that they lie in.
+                let weight = piece.weight.max(rows.saturating_mul(row_size).min(SMALL_GROUP));
+                return Ok(Some(Slab { rows, weight, pieces: Box::new(iter::once(Ok(piece))) }));
             }
             let Some(index) = groups.next() else { return Ok(None) };
             let group = file.own.metadata().row_group(index);
             let (rows, size) = (usize::try_from(group.num_rows()).unwrap_or(0), decoded_size(group));
-            let pieces = file.pieces(index, PIECE_BYTES / (size / rows.max(1)).max(1)).map_err(failure)?;
-            match size.max(rows.saturating_mul(row_weight)) {
-                weight @ ..=SMALL_GROUP => return Ok(Some(Slab { rows, weight, pieces })),
+            row_size = (size / rows.max(1)).max(1);
+            let pieces = file.pieces(index, PIECE_BYTES / row_size).map_err(failure)?;
+            match row_weight.map(|each| size.max(rows.saturating_mul(each))) {
+                Some(weight @ ..=SMALL_GROUP) => return Ok(Some(Slab { rows, weight, pieces })),
                 _ => current = pieces,
             }
         };
@@ -96,18 +104,28 @@ impl File {
             Some(records) => Some(records.inspect(|records| left -= records.num_rows() as i64).map_err(failure)),
             None => (std::mem::take(&mut left) != 0).then(|| Err(failure("it has not as many rows as it declares"))),
         });
-        Ok(Box::new(counted.flat_map(|records| match records {
-            Ok(records) => weight::divided(records, 4 * PIECE_BYTES).into_iter().map(Ok).collect(),
+        let limit = self.record_limit;
+        // A row's lists may be flattened to many records, so it may be larger than one, as an Avro block may.
+        let checked = move |piece: Piece| match piece.weight > (8 * limit).clamp(LARGEST_PIECE, 1 << 28) {
+            true => Err(Error::record_too_long(limit)),
+            false => Ok(piece),
+        };
+        Ok(Box::new(counted.flat_map(move |records| match records {
+            Ok(records) => weight::divided(records, LARGEST_PIECE).into_iter().map(checked).collect(),
             Err(error) => vec![Err(error)],
         })))
     }
 }
 
-/// But for the strings of its dictionaries, which may stand in any number of rows.
+/// About how many bytes a row group comes to. Strings that repeat may make it far more, unless the writer has counted them.
 fn decoded_size(group: &RowGroupMetaData) -> usize {
     let size = |chunk: &ColumnChunkMetaData| {
-        let values = chunk.num_values().saturating_mul(chunk.column_descr().type_length().max(8).into());
-        usize::try_from(values.max(chunk.uncompressed_size())).unwrap_or(0)
+        // Strings that share their starts are spelt out as they are decoded, so few are decoded at a time.
+        let least = if chunk.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY) { 1024 } else { 8 };
+        let strings = chunk.unencoded_byte_array_data_bytes();
+        let each = chunk.column_descr().type_length().max(if strings.is_some() { 8 } else { least });
+        let size = chunk.num_values().saturating_mul(each.into()).max(chunk.uncompressed_size());
+        usize::try_from(size.max(strings.unwrap_or(0))).unwrap_or(0)
     };
     group.columns().iter().map(size).fold(0, usize::saturating_add)
 }
