@@ -9,6 +9,7 @@ import argparse
 import gzip
 import io
 import json
+import resource
 import shutil
 import subprocess
 import tarfile
@@ -110,21 +111,27 @@ CASES = {
 }
 
 
+def children_cpu_seconds() -> float:
+    """`time` gives only hundredths, which is too coarse for the smaller size."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def measure(case: Case, count: int, folder: Path, product: Path) -> tuple[float, float, int]:
     """CPU seconds, peak MiB, and the exit status."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     (folder / "a").write_bytes(case.make(count))
-    command = ["time", "-q", "-f", "%U %S %M", "-o", "used", str(product), "run", "a", "--out=out", "--threads=2"]
+    command = ["time", "-q", "-f", "%M", "-o", "used", str(product), "run", "a", "--out=out", "--threads=2"]
     if case.rules:
         (folder / "rules.yaml").write_text(case.rules(count))
         command.append("--rules=rules.yaml")
     runs = []
-    for _ in range(2):
+    for _ in range(3):
         shutil.rmtree(folder / "out", ignore_errors=True)
+        before = children_cpu_seconds()
         code = subprocess.run([*command, *case.flags], cwd=folder, capture_output=True, check=False).returncode
-        user, system, peak = map(float, (folder / "used").read_text().split())
-        runs.append((user + system, peak / 1024, code))
+        runs.append((children_cpu_seconds() - before, int((folder / "used").read_text()) / 1024, code))
     shutil.rmtree(folder)
     return min(runs)
 
@@ -140,5 +147,5 @@ if __name__ == "__main__":
         (small, small_peak, _), (large, large_peak, code) = (
             measure(case, case.count * times, args.dir / "growth", args.product.resolve()) for times in (1, 10)
         )
-        times = f"{small:5.2f} s -> {large:6.2f} s ({large / max(small, 0.01):4.1f}x)"
+        times = f"{small:6.3f} s -> {large:6.3f} s ({large / small:4.1f}x)"
         print(f"{name:26} {times}  {small_peak:4.0f} -> {large_peak:4.0f} MiB  exit {code}", flush=True)

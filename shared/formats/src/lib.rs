@@ -4,6 +4,7 @@
 //! gives a [`Layout`]. The layout hands out the body in [`Block`]s, and scans each into [`Batch`]es of cells, which
 //! look the same whatever the format was.
 
+mod allowance;
 mod archive;
 mod batch;
 mod blocks;

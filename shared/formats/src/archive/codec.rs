@@ -8,10 +8,9 @@ use std::{
     },
 };
 
-use trommel_rules::ReadSettings;
-
 use crate::{
     Content, Error,
+    allowance::Allowance,
     content::{Reader, skip},
     detect::Codec,
     producer::pipe,
@@ -39,35 +38,6 @@ impl Codec {
 /// The error of a format's reader. One that came up from a layer beneath stays as it is.
 pub(super) fn corrupt(format: &str, error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|error| Error::corrupt(format, error))
-}
-
-/// How many bytes an upload may expand to.
-#[derive(Clone, Copy)]
-pub(crate) struct Allowance {
-    /// What any upload may, whatever its size.
-    floor: u64,
-    /// What this one may by its size.
-    by_ratio: u64,
-}
-
-impl Allowance {
-    const RATIO: u64 = 1000;
-
-    pub fn new(upload_size: u64, read: &ReadSettings) -> Self {
-        Self { floor: read.expansion_limit(), by_ratio: upload_size.saturating_mul(Self::RATIO) }
-    }
-
-    pub fn check(self, expanded: u64) -> Result<(), Error> {
-        if expanded <= self.floor.max(self.by_ratio) { Ok(()) } else { Err(self.refusal()) }
-    }
-
-    fn refusal(self) -> Error {
-        Error::over_limit(
-            "what it expands to, at more than 1,000 to 1,",
-            format_args!("{} bytes", self.floor),
-            "max_expansion",
-        )
-    }
 }
 
 #[derive(Clone)]

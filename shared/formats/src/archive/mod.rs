@@ -7,10 +7,10 @@ use std::{cell::Cell, ops::ControlFlow, sync::Arc};
 
 use trommel_rules::ReadSettings;
 
-pub(crate) use self::codec::Allowance;
 use self::{codec::Decompressed, zip::Purpose};
 use crate::{
     Content, Dataset, Error, Spilled,
+    allowance::Allowance,
     content::{Prefixed, seekable},
     dataset::Form,
     detect::{Signature, signature},

@@ -24,7 +24,7 @@ use parquet::{
 use trommel_rules::ReadSettings;
 
 use super::{Piece, Pieces, Slab, Slabs};
-use crate::{Content, Error, archive::Allowance, content::Seeker};
+use crate::{Content, Error, allowance::Allowance, content::Seeker};
 
 /// About how much is decoded at a time, however large the row groups are.
 const PIECE_BYTES: usize = 256 << 10;
