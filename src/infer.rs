@@ -14,7 +14,7 @@ use trommel_engine::{
 use trommel_report::Status;
 use trommel_rules::ReadSettings;
 use trommel_transport::Anywhere;
-use trommel_worker::{SMALL_UPLOAD, Upload};
+use trommel_worker::{Asked, SMALL_UPLOAD, Upload, early};
 
 use crate::{
     failure::{Failure, Outcome, exit_code},
@@ -57,14 +57,10 @@ pub fn draft(uploads: &[Upload], read: &ReadSettings, threads: usize) -> Draft {
     let is_small = |upload: &Upload| upload.object.size <= SMALL_UPLOAD;
     let mut draft = Draft::default();
     for run in uploads.chunk_by(|a, b| is_small(a) && is_small(b)) {
-        let (mut run, outer) = (run.iter(), threads.min(run.len()));
-        let survey = |upload: &Upload| {
-            Survey::of(
-                &upload.source,
-                upload.content(Arc::new(Anywhere)),
-                read,
-                if is_small(upload) { 1 } else { threads },
-            )
+        let outer = threads.min(run.len());
+        let mut run = early(run.iter().map(|upload| (upload, upload.ask(Arc::new(Anywhere)))), 1);
+        let survey = |(upload, content): (&Upload, Asked)| {
+            Survey::of(&upload.source, content(), read, if is_small(upload) { 1 } else { threads })
         };
         let add = |survey| {
             draft.add(survey);

@@ -34,7 +34,8 @@ impl Opened {
             }
             Ok(metadata) if metadata.is_file() => {
                 Upload { source: source.clone(), object: Folder::pin(path.into(), &metadata), datasets: None }
-                    .content(Arc::new(Folder))
+                    .ask(Arc::new(Folder))()
+                .map_err(unusable)?
             }
             _ => Spilled::keep(fs::File::open(path).map_err(unusable)?)?,
         };

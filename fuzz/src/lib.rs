@@ -67,7 +67,7 @@ pub fn load(rules: &str, upload: &[u8]) -> Option<Loaded> {
 /// As [`load`], by inferred rules, which must be valid and lose no cell.
 pub fn load_unruled(upload: &[u8]) -> Loaded {
     let (mut draft, read) = (Draft::default(), ReadSettings::default());
-    draft.add(Survey::of("a", Arc::new(Bytes::copy_from_slice(upload)), &read, 1));
+    draft.add(Survey::of("a", Ok(Arc::new(Bytes::copy_from_slice(upload))), &read, 1));
     let rules = draft.to_yaml(&read);
     let loaded = load(&rules, upload).unwrap_or_else(|| panic!("these rules are refused:\n{rules}"));
     assert_eq!(String::from_utf8_lossy(&loaded.files[Report::LOSSES]), "", "under\n{rules}");

@@ -99,7 +99,7 @@ fn staged(Upload { source, object, .. }: &Upload, rules: &Rules, stage: &Locatio
 
 fn copy(Object { location, version, .. }: &Object, size: u64, target: &Location) -> io::Result<()> {
     let unreadable = |error: io::Error| io::Error::new(error.kind(), format!("cannot read {location}: {error}"));
-    let mut reader = Folder.read(location, Some(version), 0..size).map_err(unreadable)?;
+    let mut reader = Folder.read(location, Some(version), 0..size, u64::MAX).map_err(unreadable)?;
     let (mut writer, mut buffer) = (S3.write(target)?, vec![0; 256 << 10]);
     loop {
         match reader.read(&mut buffer).map_err(unreadable)? {

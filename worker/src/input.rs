@@ -10,7 +10,13 @@ use parking_lot::Mutex;
 use trommel_formats::Content;
 use trommel_transport::{Object, Store, is_outage};
 
-use crate::{Progress, Upload};
+use crate::{Progress, SMALL_UPLOAD, Upload};
+
+/// In S3, a look takes about as long as fetching this much.
+const SMALL_OBJECT: u64 = 4 << 20;
+
+/// Gives an upload's content, which may be on its way already.
+pub type Asked = Box<dyn FnOnce() -> io::Result<Arc<dyn Content>> + Send>;
 
 /// Readers of formats turn every error into "unreadable". An outage must not hold a good file, so it is noted here,
 /// and fails the job instead.
@@ -30,11 +36,23 @@ impl Inputs {
         Arc::new(Stored { inputs: self.clone(), object: object.clone() })
     }
 
-    /// Reads a small upload once, rather than once for each look at it.
-    pub fn fetched(&self, object: &Object) -> io::Result<Arc<dyn Content>> {
-        let mut bytes = vec![0; object.size as usize];
-        self.stored(object).open(0)?.read_exact(&mut bytes)?;
-        Ok(Arc::new(Bytes::from(bytes)))
+    /// Reads nothing yet.
+    pub fn later(&self, object: &Object) -> Asked {
+        let stored = self.stored(object);
+        Box::new(|| Ok(stored))
+    }
+
+    /// Starts to fetch a small upload, so that it is read once rather than once for each look at it.
+    pub fn ask(&self, object: &Object) -> Asked {
+        if object.size > if object.location.is_s3() { SMALL_OBJECT } else { SMALL_UPLOAD } {
+            return self.later(object);
+        }
+        let (reader, size) = (self.stored(object).open_ahead(0, object.size), object.size as usize);
+        Box::new(move || {
+            let mut bytes = vec![0; size];
+            reader?.read_exact(&mut bytes)?;
+            Ok(Arc::new(Bytes::from(bytes)))
+        })
     }
 
     /// Fails if the store has, since the last check.
@@ -53,8 +71,8 @@ impl Inputs {
 
 impl Upload {
     /// Its bytes, for a look at it outside a load.
-    pub fn content(&self, store: Arc<dyn Store>) -> Arc<dyn Content> {
-        Inputs::new(store, Arc::new(drop)).stored(&self.object)
+    pub fn ask(&self, store: Arc<dyn Store>) -> Asked {
+        Inputs::new(store, Arc::new(drop)).ask(&self.object)
     }
 }
 
@@ -65,9 +83,9 @@ struct Stored {
 }
 
 impl Content for Stored {
-    fn open(&self, offset: u64) -> io::Result<Box<dyn Read + Send>> {
+    fn open_ahead(&self, offset: u64, sure: u64) -> io::Result<Box<dyn Read + Send>> {
         let Object { location, size, version } = &self.object;
-        let reader = self.inputs.store.read(location, Some(version), offset.min(*size)..*size);
+        let reader = self.inputs.store.read(location, Some(version), offset.min(*size)..*size, sure);
         Ok(Box::new(Watched {
             reader: reader.map_err(|error| self.inputs.note(&self.object, error))?,
             of: self.clone(),

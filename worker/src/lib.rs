@@ -6,6 +6,7 @@
 
 mod chunk;
 mod clean;
+mod early;
 pub mod fleet;
 mod input;
 mod listing;
@@ -20,6 +21,8 @@ mod survey;
 mod worker;
 
 pub use chunk::{ChunkJob, ChunkResult};
+pub use early::early;
+pub use input::Asked;
 pub use listing::{distinct_uploads, is_hidden, is_rules_file, stored_uploads};
 pub use load::{Load, Options, Upload};
 pub use local::run_here;

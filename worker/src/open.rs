@@ -10,9 +10,9 @@ use trommel_formats::Error;
 use trommel_report::{DatasetReport, Status, Tally};
 
 use crate::{
-    Scratch, Upload, Worker,
+    Asked, Scratch, Upload, Worker, early,
     scratch::Piece,
-    sink::{Buffered, Overflow, Sink, Spooled, Undo, Written},
+    sink::{Buffered, Sink, Spooled, Undo, Written},
     survey::Cut,
 };
 
@@ -77,7 +77,7 @@ impl Found {
 enum Step {
     Done(Found, Vec<Written<Segment>>),
     /// This upload is too large to be cleaned in memory.
-    Deferred(usize),
+    Deferred(usize, Asked),
 }
 
 impl Worker<'_> {
@@ -104,19 +104,13 @@ impl Worker<'_> {
                     all.extend(found);
                     written.into_iter().try_for_each(|written| sink.write(written))?;
                 }
-                Step::Deferred(upload) => {
-                    let upload = &self.load.uploads[upload];
-                    all.extend(self.clean_upload(
-                        upload,
-                        || Ok(self.inputs.stored(&upload.object)),
-                        self.threads,
-                        &mut sink,
-                    )?);
+                Step::Deferred(upload, content) => {
+                    all.extend(self.clean_upload(&self.load.uploads[upload], content, self.threads, &mut sink)?);
                 }
             }
             self.inputs.check()
         };
-        let work = |run| self.clean_in_memory(run);
+        let work = |run| self.clean_in_memory(run, threads);
         ordered(threads, || Ok(runs.next()), work, |steps: Vec<Step>| steps.into_iter().try_for_each(&mut commit))?;
         Ok(Opened { uploads, found: all, pieces: sink.pieces, cut: None })
     }
@@ -133,24 +127,29 @@ impl Worker<'_> {
         Ok(Some(Cut::new(upload, plan, forecast, preamble, extent.end, chunk_size)))
     }
 
-    fn clean_in_memory(&self, run: Range<usize>) -> Vec<Step> {
+    fn clean_in_memory(&self, run: Range<usize>, threads: usize) -> Vec<Step> {
         let (mut steps, mut kept) = (Vec::new(), 0);
         let (mut all, mut sink) = (Found::default(), Buffered::default());
-        for position in run {
+        let ask = |position: usize| match &self.load.uploads[position] {
+            upload if self.program.rules.ignores(&upload.source) => (position, self.inputs.later(&upload.object)),
+            upload => (position, self.inputs.ask(&upload.object)),
+        };
+        for (position, mut content) in early(run.map(ask), threads) {
             let upload = &self.load.uploads[position];
             let mark = sink.mark();
             kept += sink.renew_allowance();
-            let is_small = upload.object.size <= SMALL_UPLOAD.min(self.load.options.grain()) && kept < MOST_KEPT;
-            let cleaned =
-                is_small.then(|| self.clean_upload(upload, || self.inputs.fetched(&upload.object), 1, &mut sink));
-            match cleaned {
-                Some(Ok(found)) => all.extend(found),
-                Some(Err(Overflow)) | None => {
-                    _ = sink.undo(mark, Undo::Everything);
-                    steps.push(Step::Done(std::mem::take(&mut all), std::mem::take(&mut sink).seal()));
-                    steps.push(Step::Deferred(position));
+            if upload.object.size <= SMALL_UPLOAD.min(self.load.options.grain()) {
+                if kept < MOST_KEPT
+                    && let Ok(found) = self.clean_upload(upload, content, 1, &mut sink)
+                {
+                    all.extend(found);
+                    continue;
                 }
+                content = self.inputs.later(&upload.object);
             }
+            _ = sink.undo(mark, Undo::Everything);
+            steps.push(Step::Done(std::mem::take(&mut all), std::mem::take(&mut sink).seal()));
+            steps.push(Step::Deferred(position, content));
         }
         steps.push(Step::Done(all, sink.seal()));
         steps

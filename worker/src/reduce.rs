@@ -16,7 +16,7 @@ use trommel_rules::Lineage;
 use trommel_transport::{Extent, Location, Part, Store};
 
 use crate::{
-    Scratch, State, Worker,
+    Scratch, State, Worker, early,
     open::{Closed, Found},
     scratch::{Piece, Stream},
     sink::Spooled,
@@ -129,13 +129,11 @@ impl Worker<'_> {
                     }
                     Survey::Proven(results, counts) => {
                         let mut closed = Closed::new(cut.account, *counts, &[], self);
-                        for (result, shift) in results {
-                            for piece in
-                                result.pieces.iter().filter(|piece| closed.loaded.is_some() || !piece.stream.is_table())
-                            {
-                                opened.pieces.extend(self.shifted(piece, shift, &mut closed.report.spread, scratch)?);
-                            }
-                        }
+                        let is_kept = |piece: &&Piece| closed.loaded.is_some() || !piece.stream.is_table();
+                        let pieces = results.into_iter().flat_map(|(result, shift)| {
+                            result.pieces.iter().filter(is_kept).map(move |piece| (piece, shift))
+                        });
+                        opened.pieces.extend(self.shifted(pieces, &mut closed.report.spread, scratch)?);
                         closed
                     }
                 };
@@ -146,37 +144,46 @@ impl Worker<'_> {
         Ok((all, streams))
     }
 
-    /// The piece, or for log entries whose line numbers are `shift` too low, a corrected copy. Only now can those
-    /// be added to the `spread`.
-    fn shifted(
+    /// The pieces, or for log entries whose line numbers are so much too low, corrected copies. Only now can those be
+    /// added to the `spread`.
+    fn shifted<'a>(
         &self,
-        piece: &Piece,
-        shift: u64,
+        pieces: impl Iterator<Item = (&'a Piece, u64)>,
         spread: &mut Option<Spread>,
         scratch: &mut Scratch,
     ) -> io::Result<Vec<Piece>> {
         const BUFFER: usize = 256 << 10;
-        if piece.stream.is_table() || shift == 0 {
-            return Ok(vec![piece.clone()]);
-        }
-        let entries = self.inputs.store.read(&piece.extent.location, None, piece.extent.range.clone())?;
-        let mut entries = BufReader::with_capacity(BUFFER.min(piece.size() as usize), entries);
-        let mut sink = Spooled::new(self.program, &self.load.options, scratch);
-        let (mut entry, spread) = (Vec::new(), spread.get_or_insert_default());
-        while !entries.fill_buf()?.is_empty() {
-            let mut bytes = Vec::new();
-            while bytes.len() < BUFFER && entries.read_until(b'\n', &mut entry)? > 0 {
-                let line = shift_lines(&entry, shift, &mut bytes);
-                if piece.stream == Stream::Rejects {
-                    spread.add_rejected(line)
-                } else {
-                    spread.add_invalid(line)
+        const FETCHED_EARLY: u64 = 2 << 20;
+        let ask = |(piece, shift): (&'a Piece, u64)| {
+            let Extent { location, range } = &piece.extent;
+            let read = || self.inputs.store.read(location, None, range.clone(), FETCHED_EARLY);
+            (piece, shift, (!piece.stream.is_table() && shift > 0).then(read))
+        };
+        let mut shifted = Vec::new();
+        for (piece, shift, entries) in early(pieces.map(ask), 1) {
+            let Some(entries) = entries else {
+                shifted.push(piece.clone());
+                continue;
+            };
+            let mut entries = BufReader::with_capacity(BUFFER.min(piece.size() as usize), entries?);
+            let mut sink = Spooled::new(self.program, &self.load.options, scratch);
+            let (mut entry, spread) = (Vec::new(), spread.get_or_insert_default());
+            while !entries.fill_buf()?.is_empty() {
+                let mut bytes = Vec::new();
+                while bytes.len() < BUFFER && entries.read_until(b'\n', &mut entry)? > 0 {
+                    let line = shift_lines(&entry, shift, &mut bytes);
+                    if piece.stream == Stream::Rejects {
+                        spread.add_rejected(line)
+                    } else {
+                        spread.add_invalid(line)
+                    }
+                    entry.clear();
                 }
-                entry.clear();
+                sink.append(piece.stream, Segment { bytes, group: None })?;
             }
-            sink.append(piece.stream, Segment { bytes, group: None })?;
+            shifted.append(&mut sink.pieces);
         }
-        Ok(sink.pieces)
+        Ok(shifted)
     }
 }
 

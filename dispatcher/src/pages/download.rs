@@ -35,7 +35,7 @@ pub(super) async fn file(State(site): State<Site>, Named(id): Named, Path(Wanted
         let Some(object) = desk.ledger.store.find(&location)? else {
             return Ok(site.refuse(StatusCode::NOT_FOUND, &format!("the file {location} has since been removed")));
         };
-        let content = desk.ledger.store.read(&location, Some(&object.version), 0..object.size)?;
+        let content = desk.ledger.store.read(&location, Some(&object.version), 0..object.size, 0)?;
         let length = [(header::CONTENT_LENGTH, object.size.to_string())];
         Ok((attachment(&path), length, Body::from_stream(stream::try_unfold(content, next_block))).into_response())
     })

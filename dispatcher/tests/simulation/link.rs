@@ -65,9 +65,15 @@ impl Link {
 }
 
 impl Store for Link {
-    fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
+    fn read(
+        &self,
+        location: &Location,
+        version: Option<&str>,
+        range: Range<u64>,
+        sure: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
         let good = fastrand::u64(..=range.end - range.start);
-        let reader = self.request(|world| world.memory.read(location, version, range))?;
+        let reader = self.request(|world| world.memory.read(location, version, range, sure))?;
         Ok(if self.world().happens("cut body", 40) { Box::new(reader.take(good).chain(Cut)) } else { reader })
     }
 

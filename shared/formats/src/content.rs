@@ -13,7 +13,13 @@ pub type Reader = Box<dyn Read + Send>;
 
 /// Bytes that can be read more than once, and are the same each time.
 pub trait Content: Send + Sync {
-    fn open(&self, offset: u64) -> io::Result<Reader>;
+    /// For a reader that means to take `sure` bytes or more. Those are fetched ahead, if they are far away.
+    fn open_ahead(&self, offset: u64, sure: u64) -> io::Result<Reader>;
+
+    /// For a reader that may stop anywhere.
+    fn open(&self, offset: u64) -> io::Result<Reader> {
+        self.open_ahead(offset, 0)
+    }
 
     /// The length, if reading can start at any offset without passing over the bytes before it.
     fn size(&self) -> Option<u64>;
@@ -29,7 +35,7 @@ pub trait Content: Send + Sync {
 }
 
 impl Content for Bytes {
-    fn open(&self, offset: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, offset: u64, _: u64) -> io::Result<Reader> {
         let mut cursor = Cursor::new(self.clone());
         cursor.set_position(offset);
         Ok(Box::new(cursor))
@@ -87,12 +93,15 @@ impl Prefixed {
 }
 
 impl Content for Prefixed {
-    fn open(&self, offset: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, offset: u64, sure: u64) -> io::Result<Reader> {
         let length = self.first.len() as u64;
         if self.is_all {
             return self.first.open(offset);
         }
-        let rest = Seeker::new(self.whole.clone(), offset.max(length));
+        let rest: Reader = match sure.saturating_sub(length.saturating_sub(offset)) {
+            0 => Box::new(Seeker::new(self.whole.clone(), offset.max(length))),
+            sure => self.whole.open_ahead(offset.max(length), sure)?,
+        };
         Ok(Box::new(self.first.open(offset)?.chain(rest)))
     }
 
@@ -131,7 +140,7 @@ impl Spilled {
 }
 
 impl Content for Spilled {
-    fn open(&self, offset: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, offset: u64, _: u64) -> io::Result<Reader> {
         struct At(Arc<Mutex<File>>, u64);
 
         impl Read for At {

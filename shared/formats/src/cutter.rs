@@ -36,20 +36,20 @@ impl<'a> Cutter<'a> {
     const SLACK: usize = 64 << 10;
     const LOOKAHEAD: usize = Tail::WINDOW + 4096;
 
-    /// No record is wanted that starts at `stop` or later.
     pub fn new(layout: &'a Lined, start: Start, stop: u64) -> Result<Self, Error> {
         let (Start::At(mut next) | Start::Near(mut next)) = start;
-        if next.offset > layout.body.offset && layout.tail.get().is_none() {
+        let (is_inside, wanted) = (next.offset > layout.body.offset, stop.saturating_sub(next.offset));
+        // The byte before shows whether a line starts exactly here.
+        next.offset -= u64::from(matches!(start, Start::Near(_)));
+        let sure = if wanted == 0 { 0 } else { wanted.saturating_add(2 * Self::LOOKAHEAD as u64) };
+        let reader = layout.content.open_ahead(next.offset, sure)?;
+        if is_inside && layout.tail.get().is_none() {
             _ = layout.tail.set(Arc::new(read_tail(layout)?));
         }
         let tail = layout.tail.get().cloned();
-        // The byte before shows whether a line starts exactly here.
-        next.offset -= u64::from(matches!(start, Start::Near(_)));
-        let reader = layout.content.open(next.offset)?;
         let mut cutter = Self { layout, reader, pending: Vec::new(), next, tail, has_ended: false, overrun: 0 };
         if let Start::Near(near) = start {
-            cutter
-                .cut(1, Sought::First { reach: stop.saturating_sub(near.offset).try_into().unwrap_or(usize::MAX) })?;
+            cutter.cut(1, Sought::First { reach: wanted.try_into().unwrap_or(usize::MAX) })?;
             cutter.next.line = near.line;
         }
         Ok(cutter)

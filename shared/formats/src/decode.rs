@@ -61,12 +61,12 @@ impl Decoded {
 }
 
 impl Content for Decoded {
-    fn open(&self, offset: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, offset: u64, sure: u64) -> io::Result<Reader> {
         if self.is_decoded {
-            return self.raw.open(self.start + offset);
+            return self.raw.open_ahead(self.start + offset, sure);
         }
         let transcoder = Transcoder {
-            raw: self.raw.open(self.start)?,
+            raw: self.raw.open_ahead(self.start, sure)?,
             decoder: self.encoding.new_decoder_without_bom_handling(),
             input: Vec::new(),
             output: io::Cursor::default(),

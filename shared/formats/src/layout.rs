@@ -69,6 +69,7 @@ impl Layout {
         }
     }
 
+    /// The records that start before `stop` are sure to be wanted.
     pub fn blocks(&self, start: Start, stop: u64) -> Result<Blocks<'_>, Error> {
         Ok(Blocks(match &self.records {
             Records::Lined(lined) => Source::Text(Cutter::new(lined, start, stop)?),
@@ -90,7 +91,7 @@ impl Layout {
 
     /// Reads the whole body on this thread, until `each` fails.
     pub fn for_each<E: From<Error>>(&self, mut each: impl FnMut(&mut Batch) -> Result<(), E>) -> Result<(), E> {
-        let mut blocks = self.blocks(Start::At(self.body), u64::MAX)?;
+        let mut blocks = self.blocks(Start::At(self.body), self.body.offset)?;
         let (mut unread, mut outcome): (Option<Block>, _) = (None, Ok(()));
         while outcome.is_ok() && !blocks.is_done() {
             let mut block = blocks.read(unread.as_ref().map_or(0, Block::len).max(64 << 10))?;

@@ -69,7 +69,7 @@ impl Layout {
 struct Once(Mutex<Option<Reader>>);
 
 impl Content for Once {
-    fn open(&self, _: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, _: u64, _: u64) -> io::Result<Reader> {
         self.0.lock().take().ok_or_else(|| io::Error::other("a stream can be read only once"))
     }
 

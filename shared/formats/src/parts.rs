@@ -93,7 +93,7 @@ impl Part {
 }
 
 impl Content for Part {
-    fn open(&self, offset: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, offset: u64, _: u64) -> io::Result<Reader> {
         let lines = Lines::new(&self.text, &self.read).map_err(io::Error::other)?;
         skip(Box::new(Selection { part: self.clone(), lines, ready: VecDeque::new() }), offset)
     }

@@ -13,8 +13,14 @@ fn store_of(location: &Location) -> &'static dyn Store {
 }
 
 impl Store for Anywhere {
-    fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
-        store_of(location).read(location, version, range)
+    fn read(
+        &self,
+        location: &Location,
+        version: Option<&str>,
+        range: Range<u64>,
+        sure: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
+        store_of(location).read(location, version, range, sure)
     }
 
     fn write(&self, location: &Location) -> io::Result<Box<dyn Writer>> {

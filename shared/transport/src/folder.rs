@@ -49,7 +49,13 @@ fn write_in_pieces(file: &mut File, bytes: &[u8]) -> io::Result<()> {
 }
 
 impl Store for Folder {
-    fn read(&self, location: &Location, pinned: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
+    fn read(
+        &self,
+        location: &Location,
+        pinned: Option<&str>,
+        range: Range<u64>,
+        _: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
         let file = open_at(location, range.start)?;
         if pinned.is_some_and(|pinned| file.metadata().is_ok_and(|now| version(&now) != pinned)) {
             return Err(changed());

@@ -33,7 +33,13 @@ fn stored(location: &Location, bytes: Vec<u8>) -> Stored {
 }
 
 impl Store for Memory {
-    fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
+    fn read(
+        &self,
+        location: &Location,
+        version: Option<&str>,
+        range: Range<u64>,
+        _: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
         let (object, bytes, _) = self.objects().get(location).cloned().ok_or(io::ErrorKind::NotFound)?;
         if version.is_some_and(|version| version != object.version) || range.end > object.size {
             return Err(changed());
@@ -51,7 +57,7 @@ impl Store for Memory {
             match part {
                 Part::Bytes(bytes) => whole.extend(bytes),
                 Part::Extent(extent) => {
-                    self.read(&extent.location, None, extent.range.clone())?.read_to_end(&mut whole)?;
+                    self.read(&extent.location, None, extent.range.clone(), u64::MAX)?.read_to_end(&mut whole)?;
                 }
             }
         }

@@ -41,7 +41,15 @@ impl Part {
 
 pub trait Store: Send + Sync {
     /// Gives exactly the bytes of `range`, or an error. With a `version`, any other is an error of kind `InvalidData`.
-    fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>>;
+    ///
+    /// The caller means to take the first `sure` bytes, so a store that is far away starts on them at once.
+    fn read(
+        &self,
+        location: &Location,
+        version: Option<&str>,
+        range: Range<u64>,
+        sure: u64,
+    ) -> io::Result<Box<dyn Read + Send>>;
 
     /// Starts an object. It can be read once it is finished.
     fn write(&self, location: &Location) -> io::Result<Box<dyn Writer>>;

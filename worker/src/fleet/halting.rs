@@ -30,8 +30,14 @@ struct Halting<T> {
 }
 
 impl Store for Halting<Arc<dyn Store>> {
-    fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
-        Ok(Box::new(Halting { inner: self.inner.read(location, version, range)?, halt: self.halt.clone() }))
+    fn read(
+        &self,
+        location: &Location,
+        version: Option<&str>,
+        range: Range<u64>,
+        sure: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
+        Ok(Box::new(Halting { inner: self.inner.read(location, version, range, sure)?, halt: self.halt.clone() }))
     }
 
     fn write(&self, location: &Location) -> io::Result<Box<dyn Writer>> {

@@ -1,14 +1,14 @@
 //! Cleans a whole upload, dataset by dataset, and takes back what turns out not to load.
 
-use std::{io, ops::ControlFlow, sync::Arc};
+use std::ops::ControlFlow;
 
 use trommel_engine::{Counts, Plan, Stretch};
-use trommel_formats::{Content, Dataset, Entry, Error, Look, visit};
+use trommel_formats::{Dataset, Entry, Error, Look, visit};
 use trommel_report::{Code, DatasetReport, Problem, Status, join};
 
 use super::{Closed, Found};
 use crate::{
-    Upload, Worker,
+    Asked, Upload, Worker,
     sink::{Sink, Undo},
 };
 
@@ -23,7 +23,7 @@ impl Worker<'_> {
     pub(super) fn clean_upload<S: Sink>(
         &self,
         upload: &Upload,
-        content: impl FnOnce() -> io::Result<Arc<dyn Content>>,
+        content: Asked,
         threads: usize,
         sink: &mut S,
     ) -> Result<Found, S::Error> {

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     convert::Infallible,
+    io,
     ops::ControlFlow,
     sync::Arc,
 };
@@ -44,9 +45,9 @@ pub(super) struct Surveyed {
 }
 
 impl Survey {
-    pub fn of(source: &str, content: Arc<dyn Content>, read: &ReadSettings, threads: usize) -> Self {
+    pub fn of(source: &str, content: io::Result<Arc<dyn Content>>, read: &ReadSettings, threads: usize) -> Self {
         let (mut survey, mut sheets) = (Self::default(), Vec::new());
-        let visited = visit(content, read, &|_| false, &mut |entry| {
+        let mut each = |entry| {
             let Entry::Dataset(dataset) = entry else { return ControlFlow::<()>::Continue(()) };
             match survey_dataset(source, &dataset, read, threads) {
                 Ok(found) => {
@@ -56,7 +57,8 @@ impl Survey {
                 Err(error) => survey.unreadable.push((join(source, &dataset.name), error)),
             }
             ControlFlow::Continue(())
-        });
+        };
+        let visited = content.map_err(Error::from).and_then(|content| visit(content, read, &|_| false, &mut each));
         survey.unreadable.extend(visited.err().map(|error| (source.to_owned(), error)));
         let books: Vec<String> = survey
             .datasets

@@ -48,18 +48,20 @@ pub(super) struct Decompressed {
 }
 
 impl Decompressed {
-    fn decoder(&self, looks_ahead: bool) -> io::Result<Limited> {
+    fn decoder(&self, sure: u64, looks_ahead: bool) -> io::Result<Limited> {
         let consumed = Arc::new(AtomicU64::new(0));
-        let decoder =
-            self.codec.decoder(Counted(BufReader::with_capacity(64 << 10, self.packed.open(0)?), consumed.clone()))?;
+        let decoder = self
+            .codec
+            .decoder(Counted(BufReader::with_capacity(64 << 10, self.packed.open_ahead(0, sure)?), consumed.clone()))?;
         Ok(Limited { decoder, of: self.clone(), consumed, produced: 0, looks_ahead })
     }
 }
 
 impl Content for Decompressed {
-    fn open(&self, offset: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, offset: u64, sure: u64) -> io::Result<Reader> {
         const WORTH_A_THREAD: u64 = 256 << 10;
-        let mut decoder = self.decoder(true)?;
+        const USUAL_RATIO: u64 = 8;
+        let mut decoder = self.decoder(sure / USUAL_RATIO, true)?;
         let is_small = self.packed.size().is_some_and(|size| size < WORTH_A_THREAD);
         skip(if is_small { Box::new(decoder) } else { pipe(move |send| send(&mut decoder)) }, offset)
     }
@@ -105,7 +107,7 @@ impl Limited {
         // Decoding alone is far quicker than cleaning, so that is how to learn whether a suspect goes over the limit.
         if self.looks_ahead && self.produced > SUSPECT_FROM.max(by_ratio / 2) {
             self.looks_ahead = false;
-            let ahead = self.of.decoder(false)?.take(allowance.floor.saturating_add(1));
+            let ahead = self.of.decoder(0, false)?.take(allowance.floor.saturating_add(1));
             io::copy(&mut BufReader::with_capacity(256 << 10, ahead), &mut io::sink())?;
         }
         Allowance { by_ratio, ..allowance }.check(self.produced)

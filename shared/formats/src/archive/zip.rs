@@ -190,7 +190,7 @@ impl<R: Read> Read for Declared<R> {
 struct Member(Mutex<ZipArchive<Seeker>>, usize);
 
 impl Content for Member {
-    fn open(&self, offset: u64) -> io::Result<Reader> {
+    fn open_ahead(&self, offset: u64, _: u64) -> io::Result<Reader> {
         let (mut archive, index) = (self.0.lock().clone(), self.1);
         skip(pipe(move |send| read_member(&mut archive, index, send)), offset)
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 const SMALL: usize = 1 << 20;
 const LARGEST_SPARE: usize = 16 << 20;
-const MOST_SPARE: usize = 4;
+const MOST_SPARE: usize = 16;
 
 static SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
@@ -26,7 +26,7 @@ impl Buffer {
     /// `full` is the length that it will come to at most.
     pub fn append(&mut self, bytes: &[u8], full: usize) {
         if self.len() + bytes.len() > SMALL && self.0.capacity() < full {
-            let mut large = SPARE.lock().pop().unwrap_or_default();
+            let mut large = spare(full);
             large.clear();
             large.reserve_exact(full);
             large.append(&mut self.0);
@@ -34,6 +34,13 @@ impl Buffer {
         }
         self.0.extend_from_slice(bytes);
     }
+}
+
+/// The spare buffer whose size is nearest.
+fn spare(size: usize) -> Vec<u8> {
+    let mut spare = SPARE.lock();
+    let nearest = (0..spare.len()).min_by_key(|index| spare[*index].capacity().abs_diff(size));
+    nearest.map(|index| spare.swap_remove(index)).unwrap_or_default()
 }
 
 impl AsRef<[u8]> for Buffer {

@@ -82,12 +82,10 @@ async fn assemble(location: &Location, slices: &[Slice<'_>], mode: Mode<'_>) -> 
     outcome
 }
 
-async fn fetch(part: &Part) -> io::Result<Cow<'_, [u8]>> {
+async fn fetch(part: &Part) -> io::Result<Bytes> {
     match part {
-        Part::Bytes(bytes) => Ok(bytes.into()),
-        Part::Extent(Extent { location, range }) => {
-            Download::new(location, None, range.clone()).all().await.map(Cow::from)
-        }
+        Part::Bytes(bytes) => Ok(Bytes::copy_from_slice(bytes)),
+        Part::Extent(Extent { location, range }) => Download::new(location, None, range.clone()).all().await,
     }
 }
 

@@ -9,7 +9,10 @@ use aws_sdk_s3::primitives::ByteStream;
 use bytes::{Buf, Bytes};
 use tokio::time::{sleep, timeout};
 
-use super::client::{BYTES_READ, PATIENCE, TRIES, backoff, failure, quick, split};
+use super::{
+    buffer::Buffer,
+    client::{BYTES_READ, PATIENCE, TRIES, backoff, failure, quick, split},
+};
 use crate::{Location, root_cause, runtime, store::changed};
 
 /// Most readers want either a glance or everything, so each request asks for more than the last.
@@ -33,12 +36,12 @@ impl Download {
         Self { location, version, left: range, window: FIRST_WINDOW, body: None, unread: Bytes::new() }
     }
 
-    pub async fn all(mut self) -> io::Result<Vec<u8>> {
-        let mut all = Vec::with_capacity((self.left.end - self.left.start) as usize);
+    pub async fn all(mut self) -> io::Result<Bytes> {
+        let (mut all, full) = (Buffer::default(), (self.left.end - self.left.start) as usize);
         while !self.left.is_empty() {
-            all.extend_from_slice(&self.next(u64::MAX).await?);
+            all.append(&self.next(u64::MAX).await?, full);
         }
-        Ok(all)
+        Ok(Bytes::from_owner(all))
     }
 
     /// At least one byte. `wanted` is how many the caller is sure to take.

@@ -1,5 +1,6 @@
 //! S3, or any store that speaks its protocol, as the standard AWS settings name it.
 
+mod ahead;
 mod buffer;
 mod client;
 mod compose;
@@ -21,6 +22,7 @@ use percent_encoding::percent_decode_str;
 use tokio::time::sleep;
 
 use self::{
+    ahead::Ahead,
     client::{TRIES, backoff, failure, quick, slow, split, status},
     download::{Download, next_frame},
     upload::{Mode, Multipart, Upload, put},
@@ -43,8 +45,16 @@ fn run<T>(action: &str, location: &Location, work: impl Future<Output = io::Resu
 }
 
 impl Store for S3 {
-    fn read(&self, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Box<dyn Read + Send>> {
-        Ok(Box::new(Download::new(location, version, range)))
+    fn read(
+        &self,
+        location: &Location,
+        version: Option<&str>,
+        range: Range<u64>,
+        sure: u64,
+    ) -> io::Result<Box<dyn Read + Send>> {
+        let edge = range.start.saturating_add(sure).min(range.end);
+        let rest = Download::new(location, version, edge..range.end);
+        Ok(Box::new(Ahead::new(location, version, range.start..edge).chain(rest)))
     }
 
     fn write(&self, location: &Location) -> io::Result<Box<dyn Writer>> {

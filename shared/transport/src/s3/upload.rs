@@ -9,7 +9,7 @@ use std::{
 use aws_sdk_s3::types::{CompletedMultipartUpload, CompletedPart};
 use bytes::Bytes;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tokio::{task::JoinHandle, time::sleep};
+use tokio::{sync::Semaphore, task::JoinHandle, time::sleep};
 
 use super::{
     buffer::Buffer,
@@ -113,6 +113,9 @@ impl Multipart {
     }
 }
 
+/// Bounds the memory of all uploads together.
+static SENDING: Semaphore = Semaphore::const_new(6);
+
 /// Sends parts in the background while more is appended.
 pub struct Upload {
     location: Location,
@@ -120,13 +123,13 @@ pub struct Upload {
     buffer: Buffer,
     /// The length before the buffer.
     sent_bytes: u64,
-    sending: VecDeque<JoinHandle<io::Result<CompletedPart>>>,
+    sending: VecDeque<Sending>,
     sent: Vec<CompletedPart>,
 }
 
-impl Upload {
-    const MOST_SENDING: usize = 2;
+type Sending = JoinHandle<io::Result<CompletedPart>>;
 
+impl Upload {
     pub fn new(location: &Location) -> Self {
         let location = location.clone();
         Self {
@@ -159,14 +162,17 @@ impl Upload {
         };
         let (multipart, bytes) = (multipart.clone(), mem::take(&mut self.buffer));
         self.sent_bytes += bytes.len() as u64;
-        self.sending.push_back(tokio::spawn(async move { multipart.send(part, Bytes::from_owner(bytes)).await }));
-        self.wait_until_sending(Self::MOST_SENDING).await
+        let room = SENDING.acquire().await;
+        self.sending.push_back(tokio::spawn(async move {
+            let _room = room;
+            multipart.send(part, Bytes::from_owner(bytes)).await
+        }));
+        self.collect(JoinHandle::is_finished).await
     }
 
-    async fn wait_until_sending(&mut self, most: usize) -> io::Result<()> {
-        while self.sending.len() > most
-            && let Some(oldest) = self.sending.pop_front()
-        {
+    /// Waits for the oldest parts, as long as they are `due`.
+    async fn collect(&mut self, due: fn(&Sending) -> bool) -> io::Result<()> {
+        while let Some(oldest) = self.sending.pop_front_if(|oldest| due(oldest)) {
             self.sent.push(oldest.await??);
         }
         Ok(())
@@ -179,7 +185,7 @@ impl Upload {
         if self.buffer.len() > 0 {
             self.send_buffer().await?;
         }
-        self.wait_until_sending(0).await?;
+        self.collect(|_| true).await?;
         if let Err(error) = multipart.complete(mem::take(&mut self.sent), Mode::Replace).await {
             // The answer to a first try may have been lost.
             let head = super::head(&self.location).await?;

@@ -1,12 +1,13 @@
 //! Parquet as an input.
 
 mod legacy;
+mod source;
 mod weight;
 
-use std::{io::Read, iter, slice, sync::Arc};
+use std::{iter, slice, sync::Arc};
 
 use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
-use bytes::Bytes;
+
 use parquet::{
     arrow::{
         ProjectionMask,
@@ -16,15 +17,16 @@ use parquet::{
     errors::ParquetError,
     file::{
         metadata::{ColumnChunkMetaData, RowGroupMetaData},
-        reader::{ChunkReader, Length},
+        reader::Length,
     },
     schema::types::ColumnDescPtr,
 };
 
 use trommel_rules::ReadSettings;
 
+use self::source::Source;
 use super::{Piece, Pieces, Slab, Slabs};
-use crate::{Content, Error, allowance::Allowance, content::Seeker};
+use crate::{Content, Error, allowance::Allowance};
 
 /// About how much is decoded at a time, however large the row groups are.
 const PIECE_BYTES: usize = 256 << 10;
@@ -35,7 +37,7 @@ const SMALL_GROUP: usize = 16 << 20;
 
 #[derive(Clone)]
 pub(super) struct File {
-    source: Source,
+    content: Arc<dyn Content>,
     /// The reading that the library chooses, and the one that is asked of it.
     own: ArrowReaderMetadata,
     asked: ArrowReaderMetadata,
@@ -49,7 +51,7 @@ fn failure(error: impl std::fmt::Display) -> Error {
 
 impl File {
     pub fn open(content: Arc<dyn Content>, read: &ReadSettings) -> Result<(SchemaRef, Self), Error> {
-        let source = Source(content);
+        let source = Source::new(content.clone(), &[]);
         // A writer's Arrow schema would bring in a dozen other layouts of the same values.
         let own = ArrowReaderMetadata::load(&source, ArrowReaderOptions::new().with_skip_arrow_metadata(true))
             .map_err(failure)?;
@@ -57,7 +59,7 @@ impl File {
         let expanded = chunks.map(|chunk| chunk.uncompressed_size().unsigned_abs()).fold(0, u64::saturating_add);
         Allowance::new(source.len(), read).check(expanded)?;
         let (asked, legacy) = (asked(&own).map_err(failure)?, legacy::fields(&own).into());
-        Ok((own.schema().clone(), Self { source, own, asked, legacy, record_limit: read.record_limit() }))
+        Ok((own.schema().clone(), Self { content, own, asked, legacy, record_limit: read.record_limit() }))
     }
 
     /// The first row group is decoded here, piece by piece, and shows what a row weighs. So is any that is not small.
@@ -87,7 +89,8 @@ impl File {
 
     fn pieces(&self, group: usize, batch_rows: usize) -> Result<Pieces, ParquetError> {
         let reader = |reading: &ArrowReaderMetadata, columns: ProjectionMask| {
-            let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(self.source.clone(), reading.clone());
+            let source = Source::new(self.content.clone(), reading.metadata().row_group(group).columns());
+            let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(source, reading.clone());
             reader.with_row_groups(vec![group]).with_projection(columns).with_batch_size(batch_rows.max(1)).build()
         };
         let legacy = self.legacy.clone();
@@ -154,30 +157,4 @@ fn asked(own: &ArrowReaderMetadata) -> Result<ArrowReaderMetadata, ParquetError>
     let fields = own.schema().fields().iter().map(|field| retyped(field, &mut leaves, false));
     let schema = Schema::new(fields.collect::<Result<Vec<_>, _>>()?);
     ArrowReaderMetadata::try_new(own.metadata().clone(), ArrowReaderOptions::new().with_schema(schema.into()))
-}
-
-#[derive(Clone)]
-struct Source(Arc<dyn Content>);
-
-impl Length for Source {
-    fn len(&self) -> u64 {
-        self.0.size().unwrap_or(0)
-    }
-}
-
-impl ChunkReader for Source {
-    type T = Seeker;
-
-    fn get_read(&self, start: u64) -> Result<Seeker, ParquetError> {
-        Ok(Seeker::new(self.0.clone(), start))
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        if start.saturating_add(length as u64) > self.len() {
-            return Err(ParquetError::EOF("it points past its own end".into()));
-        }
-        let mut bytes = vec![0; length];
-        self.0.open(start)?.read_exact(&mut bytes)?;
-        Ok(bytes.into())
-    }
 }
