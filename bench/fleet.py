@@ -1,8 +1,8 @@
 """Measures the fleet on one MinIO and one RabbitMQ, which it starts from PATH.
 
-    python fleet.py DIR --product PATH [--runs 5] [speed|shapes|shares|scale|latency|feeds ...]
+    python fleet.py DIR --product PATH [--runs 5] [speed|shapes|distant|shares|scale|latency|feeds ...]
 
-DIR holds the `orders` workload and the `shapes`, as workloads.py writes them. `shapes` runs only if
+DIR holds the `formats` and the `shapes`, as workloads.py writes them. `shapes` runs only if
 named, and needs 5 GB in TMPDIR for each run. Linux only: CPU time and memory are read from /proc.
 """
 
@@ -25,6 +25,7 @@ from typing import Any
 
 import polars as pl
 from peers import polars_csv, polars_write
+from relay import Relay
 from workloads import SHAPES, WORKLOADS, Workload
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests" / "fleet"))
@@ -32,6 +33,7 @@ from processes import Fleet, finish
 from servers import BUCKET, Minio, Rabbit, key
 
 INPUTS = f"s3://{BUCKET}/inputs"
+DISTANT_WORKLOADS = ["orders", "small_files", "jsonl", "gzip", "parquet"]
 
 
 @dataclass
@@ -73,6 +75,10 @@ class Bench:
         with self.upload.open("rb") as file:
             return file.read(size).rsplit(b"\n", 1)[0] + b"\n"
 
+    def check(self, out: str) -> None:
+        written = pl.read_parquet(self.minio.get(f"{out}/data.parquet"))
+        assert written.equals(pl.read_parquet(self.workload / "expected.parquet")), "the table has wrong values"
+
     def discard(self, out: str) -> None:
         for name in self.minio.names(out):
             self.minio.delete(f"{out}/{name}")
@@ -91,7 +97,11 @@ def fleet_cpu_seconds(fleet: Fleet) -> float:
 def run_polars(minio: Minio, w: Workload, source: str, target: str) -> None:
     options = {name.lower(): value for name, value in minio.environment.items() if "METADATA" not in name}
     options["aws_allow_http"] = "true"
-    if w.encoding == "utf-8":
+    if w.container == "parquet":
+        frame = pl.scan_parquet(source, storage_options=options)
+    elif w.container == "jsonl":
+        frame = pl.scan_ndjson(source, schema=dict.fromkeys(w.columns, pl.String), storage_options=options)
+    elif w.encoding == "utf-8":
         frame = polars_csv(w, source, options)
     else:
         frame = polars_csv(w, minio.get(source).decode(w.encoding).encode())
@@ -112,7 +122,9 @@ def speed(bench: Bench) -> None:
                 spent = (time.perf_counter() - start, time.process_time() - cpu, cpu_seconds(store) - served)
                 figures.setdefault("Polars", []).append(spent)
                 bench.discard(out)
-                for name, fleet in [("one worker of two threads", one), ("two workers of one thread", two)]:
+                fleets = [("one worker of two threads", one), ("two workers of one thread", two)]
+                # MinIO is slower for whichever comes second.
+                for name, fleet in reversed(fleets) if run % 2 else fleets:
                     cpu, served = fleet_cpu_seconds(fleet), cpu_seconds(store)
                     seconds, out = bench.load(fleet, f"{INPUTS}/orders.csv", "--format", suffix)
                     spent = (seconds, fleet_cpu_seconds(fleet) - cpu, cpu_seconds(store) - served)
@@ -153,10 +165,42 @@ def beside_polars(bench: Bench, fleet: Fleet, w: Workload, source: str, suffix: 
     bench.discard(f"{fleet.root}/polars")
     ours, out = bench.load(fleet, source, "--format", suffix)
     if suffix == "parquet":
-        written = pl.read_parquet(bench.minio.get(f"{out}/data.parquet"))
-        assert written.equals(pl.read_parquet(bench.workload / "expected.parquet")), "the table has wrong values"
+        bench.check(out)
     bench.discard(out)
     return ours, peers
+
+
+def distant(bench: Bench) -> None:
+    """From S3 to S3 through the relay: Polars, `run`, and the fleet. The values of our Parquet tables are checked."""
+    for name, suffix in [("orders", "csv")] + [(name, "parquet") for name in DISTANT_WORKLOADS]:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            closing(Minio(Path(folder))) as minio,
+            closing(Relay(minio.port)) as relay,
+        ):
+            minio.environment["AWS_ENDPOINT_URL"] = relay.url
+            far = replace(bench, workload=bench.workload.parent / name, minio=minio)
+            minio.put_all(INPUTS, {path.name: path.read_bytes() for path in (far.workload / "in").iterdir()})
+            with far.fleet(2) as one, far.fleet(1, 1, 1, 1) as four:
+                runs = [from_afar(far, WORKLOADS[name], suffix, one, four) for _ in range(bench.runs)]
+        polars, alone, by_one, by_four = (statistics.median(times) for times in zip(*runs, strict=True))
+        line = f"Polars {polars:.2f} s, run {alone:.2f} s, one worker {by_one:.2f} s, four workers {by_four:.2f} s"
+        print(f"{name:12}to {suffix:8}{line}", flush=True)
+
+
+def from_afar(bench: Bench, w: Workload, suffix: str, *fleets: Fleet) -> list[float]:
+    out, start = f"{fleets[0].root}/alone", time.perf_counter()
+    run_polars(bench.minio, w, f"{INPUTS}/*", f"{out}/data.{suffix}")
+    peers = time.perf_counter() - start
+    bench.discard(out)
+    start = time.perf_counter()
+    fleets[0].call("run", INPUTS, "--rules", str(bench.workload / "rules.yaml"), "--out", out, "--format", suffix)
+    loads = [(time.perf_counter() - start, out)] + [bench.load(fleet, INPUTS, "--format", suffix) for fleet in fleets]
+    for _, out in loads:
+        if suffix == "parquet":
+            bench.check(out)
+        bench.discard(out)
+    return [peers] + [seconds for seconds, _ in loads]
 
 
 def shares(bench: Bench) -> None:
@@ -262,7 +306,7 @@ def feeds(bench: Bench) -> None:
 
 
 MEASURES: dict[str, Callable[[Bench], None]] = {
-    it.__name__: it for it in [speed, shapes, shares, scale, latency, feeds]
+    it.__name__: it for it in [speed, shapes, distant, shares, scale, latency, feeds]
 }
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 //! `trommel infer`.
 
 use std::{
-    convert::Infallible,
     io::{self, Write},
     path::PathBuf,
     sync::Arc,
@@ -14,7 +13,7 @@ use trommel_engine::{
 use trommel_report::Status;
 use trommel_rules::ReadSettings;
 use trommel_transport::Anywhere;
-use trommel_worker::{Asked, SMALL_UPLOAD, Upload, early};
+use trommel_worker::{Asked, Inputs, SMALL_UPLOAD, Upload, early};
 
 use crate::{
     failure::{Failure, Outcome, exit_code},
@@ -45,7 +44,7 @@ pub fn run(args: Args) -> Outcome {
     if inputs.uploads.is_empty() {
         return Err(Failure::Usage("there is nothing to read: the inputs hold no file that is not hidden".into()));
     }
-    let draft = draft(&inputs.uploads, &args.read, all_cores());
+    let draft = draft(&inputs.uploads, &args.read, all_cores())?;
     io::stdout().write_all(draft.to_yaml(&args.read).as_bytes())?;
     let warnings = draft.warnings();
     warnings.iter().filter(|(status, _)| *status == Status::Held).for_each(|(_, warning)| tell(printable(warning)));
@@ -53,20 +52,20 @@ pub fn run(args: Args) -> Outcome {
 }
 
 /// Small uploads are read side by side, and large ones each on all threads.
-pub fn draft(uploads: &[Upload], read: &ReadSettings, threads: usize) -> Draft {
+pub fn draft(uploads: &[Upload], read: &ReadSettings, threads: usize) -> io::Result<Draft> {
     let is_small = |upload: &Upload| upload.object.size <= SMALL_UPLOAD;
-    let mut draft = Draft::default();
+    let (mut draft, inputs) = (Draft::default(), Inputs::new(Arc::new(Anywhere), Arc::new(drop)));
     for run in uploads.chunk_by(|a, b| is_small(a) && is_small(b)) {
         let outer = threads.min(run.len());
-        let mut run = early(run.iter().map(|upload| (upload, upload.ask(Arc::new(Anywhere)))), 1);
+        let mut run = early(run.iter().map(|upload| (upload, inputs.ask(&upload.object))), 1);
         let survey = |(upload, content): (&Upload, Asked)| {
             Survey::of(&upload.source, content(), read, if is_small(upload) { 1 } else { threads })
         };
         let add = |survey| {
             draft.add(survey);
-            Ok::<_, Infallible>(())
+            inputs.check()
         };
-        let Ok(()) = ordered(outer, || Ok(run.next()), survey, add);
+        ordered(outer, || Ok(run.next()), survey, add)?;
     }
-    draft
+    Ok(draft)
 }

@@ -89,7 +89,7 @@ fn restore_spreads(root: &Location, report: &mut Report) -> io::Result<()> {
         let Some(file) = report.files.iter().find(|file| file.path == log && file.bytes > 0) else { continue };
         let location = root.join(log);
         let unreadable = |error: io::Error| io::Error::new(error.kind(), format!("cannot read {location}: {error}"));
-        let entries: Box<dyn Read> = Anywhere.read(&location, None, 0..file.bytes, u64::MAX).map_err(unreadable)?;
+        let entries: Box<dyn Read> = Anywhere.read(&location, None, 0..file.bytes, 0).map_err(unreadable)?;
         for entry in serde_json::Deserializer::from_reader(BufReader::new(entries)).into_iter() {
             let Entry { source, dataset, line } = entry.map_err(|error| unreadable(error.into()))?;
             add(spreads.entry((source, dataset)).or_default(), line);

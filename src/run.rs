@@ -109,7 +109,7 @@ pub fn run(args: Args) -> Outcome {
     let (program, unreadable) = match given_program {
         Some(program) => (program, Vec::new()),
         None => {
-            let draft = draft(&load.uploads, &load.flags, threads);
+            let draft = draft(&load.uploads, &load.flags, threads)?;
             load.rules = vec![RulesFile { name: "the inferred rules".into(), text: draft.to_yaml(&load.flags) }];
             (load.compile()?, draft.unreadable)
         }

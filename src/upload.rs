@@ -5,7 +5,7 @@ use std::{fs, io, num::NonZero, ops::ControlFlow, path::Path, sync::Arc, thread}
 use trommel_formats::{Content, Dataset, Entry, Spilled, visit};
 use trommel_rules::ReadSettings;
 use trommel_transport::Folder;
-use trommel_worker::Upload;
+use trommel_worker::Inputs;
 
 use crate::{failure::Failure, inputs::copy_table};
 
@@ -33,9 +33,7 @@ impl Opened {
                 return Err(Failure::Usage(format!("{} is a folder; name one file", path.display())));
             }
             Ok(metadata) if metadata.is_file() => {
-                Upload { source: source.clone(), object: Folder::pin(path.into(), &metadata), datasets: None }
-                    .ask(Arc::new(Folder))()
-                .map_err(unusable)?
+                Inputs::new(Arc::new(Folder), Arc::new(drop)).stored(&Folder::pin(path.into(), &metadata))
             }
             _ => Spilled::keep(fs::File::open(path).map_err(unusable)?)?,
         };

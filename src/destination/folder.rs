@@ -58,7 +58,7 @@ impl Place for Locked {
 
     fn replace(&self, earlier: &BTreeSet<String>, journal: &[u8], manifest: &Manifest) -> io::Result<()> {
         let staged = self.scratch().join("staged");
-        manifest.publish(&Folder, &staged)?;
+        manifest.publish(&Folder, &staged, 1)?;
         let draft = staged.join(".journal");
         fs::write(draft.as_path(), journal)?;
         fs::rename(draft.as_path(), self.root.join(JOURNAL))?;

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use trommel_formats::Content;
 use trommel_transport::{Object, Store, is_outage};
 
-use crate::{Progress, SMALL_UPLOAD, Upload};
+use crate::{Progress, SMALL_UPLOAD};
 
 /// In S3, a look takes about as long as fetching this much.
 const SMALL_OBJECT: u64 = 4 << 20;
@@ -21,8 +21,8 @@ pub type Asked = Box<dyn FnOnce() -> io::Result<Arc<dyn Content>> + Send>;
 /// Readers of formats turn every error into "unreadable". An outage must not hold a good file, so it is noted here,
 /// and fails the job instead.
 #[derive(Clone)]
-pub(crate) struct Inputs {
-    pub store: Arc<dyn Store>,
+pub struct Inputs {
+    pub(crate) store: Arc<dyn Store>,
     progress: Progress,
     outage: Arc<Mutex<Option<io::Error>>>,
 }
@@ -37,7 +37,7 @@ impl Inputs {
     }
 
     /// Reads nothing yet.
-    pub fn later(&self, object: &Object) -> Asked {
+    pub(crate) fn later(&self, object: &Object) -> Asked {
         let stored = self.stored(object);
         Box::new(|| Ok(stored))
     }
@@ -66,13 +66,6 @@ impl Inputs {
             self.outage.lock().get_or_insert(outage);
         }
         error
-    }
-}
-
-impl Upload {
-    /// Its bytes, for a look at it outside a load.
-    pub fn ask(&self, store: Arc<dyn Store>) -> Asked {
-        Inputs::new(store, Arc::new(drop)).ask(&self.object)
     }
 }
 

@@ -22,7 +22,7 @@ mod worker;
 
 pub use chunk::{ChunkJob, ChunkResult};
 pub use early::early;
-pub use input::Asked;
+pub use input::{Asked, Inputs};
 pub use listing::{distinct_uploads, is_hidden, is_rules_file, stored_uploads};
 pub use load::{Load, Options, Upload};
 pub use local::run_here;

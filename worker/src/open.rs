@@ -138,10 +138,8 @@ impl Worker<'_> {
             let upload = &self.load.uploads[position];
             let mark = sink.mark();
             kept += sink.renew_allowance();
-            if upload.object.size <= SMALL_UPLOAD.min(self.load.options.grain()) {
-                if kept < MOST_KEPT
-                    && let Ok(found) = self.clean_upload(upload, content, 1, &mut sink)
-                {
+            if upload.object.size <= SMALL_UPLOAD.min(self.load.options.grain()) && kept < MOST_KEPT {
+                if let Ok(found) = self.clean_upload(upload, content, 1, &mut sink) {
                     all.extend(found);
                     continue;
                 }

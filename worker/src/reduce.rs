@@ -2,13 +2,14 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
+    convert::identity,
     io::{self, BufRead, BufReader},
 };
 
 use chrono::{SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use trommel_engine::{
-    shift_lines,
+    ordered, shift_lines,
     write::{Schema, Segment},
 };
 use trommel_report::{Code, FileReport, Problem, Report, Spread, Status, TableReport, Tally, Timing, page::Page};
@@ -31,9 +32,10 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Puts the files under `prefix`, the report last.
-    pub fn publish(&self, store: &dyn Store, prefix: &Location) -> io::Result<()> {
-        self.files.iter().try_for_each(|(path, parts)| store.compose(&prefix.join(path), parts))?;
+    /// Puts the files under `prefix`, `width` at a time, and the report last.
+    pub fn publish(&self, store: &dyn Store, prefix: &Location, width: usize) -> io::Result<()> {
+        let mut files = self.files.iter();
+        ordered(width, || Ok(files.next()), |(path, parts)| store.compose(&prefix.join(path), parts), identity)?;
         store.compose(&prefix.join(Report::FILE), &[Part::Bytes(self.report.to_json())])
     }
 

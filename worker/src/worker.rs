@@ -5,7 +5,7 @@ use trommel_formats::{Dataset, Error};
 use trommel_report::DatasetReport;
 use trommel_transport::Store;
 
-use crate::{Job, JobResult, Load, Scratch, Upload, input::Inputs};
+use crate::{Inputs, Job, JobResult, Load, Scratch, Upload};
 
 /// Told of each run of input bytes that is read. Some are read twice.
 pub type Progress = Arc<dyn Fn(u64) + Send + Sync>;

@@ -89,7 +89,7 @@ impl Layout {
         }
     }
 
-    /// Reads the whole body on this thread, until `each` fails.
+    /// Reads the body on this thread, until `each` fails. It often does early, so nothing is fetched ahead.
     pub fn for_each<E: From<Error>>(&self, mut each: impl FnMut(&mut Batch) -> Result<(), E>) -> Result<(), E> {
         let mut blocks = self.blocks(Start::At(self.body), self.body.offset)?;
         let (mut unread, mut outcome): (Option<Block>, _) = (None, Ok(()));

@@ -42,7 +42,8 @@ impl Part {
 pub trait Store: Send + Sync {
     /// Gives exactly the bytes of `range`, or an error. With a `version`, any other is an error of kind `InvalidData`.
     ///
-    /// The caller means to take the first `sure` bytes, so a store that is far away starts on them at once.
+    /// The caller means to take the first `sure` bytes, so a store that is far away starts on them at once. Without
+    /// a `version`, that is only for an object that is never replaced.
     fn read(
         &self,
         location: &Location,

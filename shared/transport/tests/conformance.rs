@@ -28,8 +28,15 @@ fn write(store: &dyn Store, location: &Location, bytes: &[u8]) {
 }
 
 fn read(store: &dyn Store, location: &Location, version: Option<&str>, range: Range<u64>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    store.read(location, version, range)?.read_to_end(&mut bytes).map(|_| bytes)
+    let read = |sure| {
+        let mut bytes = Vec::new();
+        store.read(location, version, range.clone(), sure)?.read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let [lazily, in_part, ahead] = [0, (range.end - range.start) / 3, u64::MAX].map(read);
+    for other in [in_part, ahead] {
+        assert!(other.map_err(|error| error.kind()) == lazily.as_ref().cloned().map_err(io::Error::kind));
+    }
+    lazily
 }
 
 fn check_store(store: &dyn Store, root: &Location, pin: impl Fn(&Location) -> Object) {

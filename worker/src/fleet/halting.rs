@@ -19,6 +19,10 @@ impl Halt {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    fn check(&self) -> io::Result<()> {
+        if self.0.load(Ordering::Relaxed) { Err(io::Error::other("the job is no longer wanted")) } else { Ok(()) }
+    }
+
     pub fn over(&self, store: Arc<dyn Store>) -> Arc<dyn Store> {
         Arc::new(Halting { inner: store, halt: self.clone() })
     }
@@ -37,6 +41,7 @@ impl Store for Halting<Arc<dyn Store>> {
         range: Range<u64>,
         sure: u64,
     ) -> io::Result<Box<dyn Read + Send>> {
+        self.halt.check()?;
         Ok(Box::new(Halting { inner: self.inner.read(location, version, range, sure)?, halt: self.halt.clone() }))
     }
 
@@ -51,9 +56,7 @@ impl Store for Halting<Arc<dyn Store>> {
 
 impl Read for Halting<Box<dyn Read + Send>> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.halt.0.load(Ordering::Relaxed) {
-            return Err(io::Error::other("the job is no longer wanted"));
-        }
+        self.halt.check()?;
         self.inner.read(buffer)
     }
 }

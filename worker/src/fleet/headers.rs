@@ -8,7 +8,7 @@ use trommel_report::{DatasetReport, Report, join};
 use trommel_rules::{Rules, normalise};
 
 use super::SeenHeader;
-use crate::{Load, SMALL_UPLOAD, Upload, input::Inputs};
+use crate::{Inputs, Load, SMALL_UPLOAD, Upload};
 
 /// How many small uploads are read at once.
 const WIDTH: usize = 16;

@@ -60,8 +60,7 @@ impl Decompressed {
 impl Content for Decompressed {
     fn open_ahead(&self, offset: u64, sure: u64) -> io::Result<Reader> {
         const WORTH_A_THREAD: u64 = 256 << 10;
-        const USUAL_RATIO: u64 = 8;
-        let mut decoder = self.decoder(sure / USUAL_RATIO, true)?;
+        let mut decoder = self.decoder(sure, true)?;
         let is_small = self.packed.size().is_some_and(|size| size < WORTH_A_THREAD);
         skip(if is_small { Box::new(decoder) } else { pipe(move |send| send(&mut decoder)) }, offset)
     }

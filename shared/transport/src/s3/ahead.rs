@@ -55,6 +55,7 @@ impl Ahead {
 impl Read for Ahead {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.is_empty() {
+            // Its buffer is then spare, for the next piece.
             self.unread = Bytes::new();
             self.ask();
             let Some(mut piece) = self.coming.pop_front() else { return Ok(0) };
@@ -62,10 +63,8 @@ impl Read for Ahead {
             // A reader that tries again must not find a gap.
             self.unread = bytes.inspect_err(|_| (self.unasked.start, self.coming) = (piece.start, VecDeque::new()))?;
         }
-
         let length = self.unread.len().min(buffer.len());
         self.unread.copy_to_slice(&mut buffer[..length]);
-
         Ok(length)
     }
 }

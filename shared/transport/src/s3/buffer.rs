@@ -6,15 +6,26 @@ use std::mem;
 use parking_lot::Mutex;
 
 const SMALL: usize = 1 << 20;
-const LARGEST_SPARE: usize = 16 << 20;
-const MOST_SPARE: usize = 16;
+/// Large buffers come in multiples of this, so that a spare one fits.
+const UNIT: usize = 4 << 20;
+const MOST_SPARE_BYTES: usize = 96 << 20;
 
+/// The oldest first.
 static SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
 pub struct Buffer(Vec<u8>);
 
 impl Buffer {
+    pub fn with_room(length: usize) -> Self {
+        if length <= SMALL {
+            return Self(Vec::with_capacity(length));
+        }
+        let (mut spare, capacity) = (SPARE.lock(), length.next_multiple_of(UNIT));
+        let fitting = spare.iter().rposition(|bytes| bytes.capacity() == capacity);
+        Self(fitting.map_or_else(|| Vec::with_capacity(capacity), |index| spare.remove(index)))
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -26,21 +37,11 @@ impl Buffer {
     /// `full` is the length that it will come to at most.
     pub fn append(&mut self, bytes: &[u8], full: usize) {
         if self.len() + bytes.len() > SMALL && self.0.capacity() < full {
-            let mut large = spare(full);
-            large.clear();
-            large.reserve_exact(full);
-            large.append(&mut self.0);
-            self.0 = large;
+            let small = mem::replace(self, Self::with_room(full));
+            self.0.extend_from_slice(&small.0);
         }
         self.0.extend_from_slice(bytes);
     }
-}
-
-/// The spare buffer whose size is nearest.
-fn spare(size: usize) -> Vec<u8> {
-    let mut spare = SPARE.lock();
-    let nearest = (0..spare.len()).min_by_key(|index| spare[*index].capacity().abs_diff(size));
-    nearest.map(|index| spare.swap_remove(index)).unwrap_or_default()
 }
 
 impl AsRef<[u8]> for Buffer {
@@ -51,9 +52,13 @@ impl AsRef<[u8]> for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let mut spare = SPARE.lock();
-        if (SMALL..=LARGEST_SPARE).contains(&self.0.capacity()) && spare.len() < MOST_SPARE {
+        if self.0.capacity() >= UNIT {
+            let mut spare = SPARE.lock();
+            self.0.clear();
             spare.push(mem::take(&mut self.0));
+            while spare.iter().map(Vec::capacity).sum::<usize>() > MOST_SPARE_BYTES {
+                spare.remove(0);
+            }
         }
     }
 }

@@ -5,7 +5,10 @@ use std::{env, error::Error, io, sync::LazyLock, time::Duration};
 use aws_config::{BehaviorVersion, Region, SdkConfig, retry::RetryConfig, timeout::TimeoutConfig};
 use aws_sdk_s3::{
     Client,
-    config::{RequestChecksumCalculation, ResponseChecksumValidation, StalledStreamProtectionConfig},
+    config::{
+        RequestChecksumCalculation, ResponseChecksumValidation, StalledStreamProtectionConfig,
+        retry::{RetryPartition, TokenBucket},
+    },
     error::{ProvideErrorMetadata, SdkError},
 };
 use prometheus::{IntCounter, IntCounterVec, register_int_counter, register_int_counter_vec};
@@ -53,6 +56,8 @@ async fn client(patience: Duration) -> Client {
         .region(settings.region().cloned().unwrap_or(Region::from_static("us-east-1")))
         .force_path_style(!is_aws)
         .retry_config(RetryConfig::standard().with_max_attempts(TRIES).with_initial_backoff(backoff(0)))
+        // The usual quota of retries is for a whole process, and one blip would spend it on the requests that are out.
+        .retry_partition(RetryPartition::custom("s3").token_bucket(TokenBucket::unlimited()).build())
         .timeout_config(timeouts.build())
         // It would take a reader that is busy for a store that has stalled.
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())

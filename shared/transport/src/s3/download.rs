@@ -37,7 +37,8 @@ impl Download {
     }
 
     pub async fn all(mut self) -> io::Result<Bytes> {
-        let (mut all, full) = (Buffer::default(), (self.left.end - self.left.start) as usize);
+        let full = (self.left.end - self.left.start) as usize;
+        let mut all = Buffer::with_room(full);
         while !self.left.is_empty() {
             all.append(&self.next(u64::MAX).await?, full);
         }

@@ -51,7 +51,7 @@ fn failure(error: impl std::fmt::Display) -> Error {
 
 impl File {
     pub fn open(content: Arc<dyn Content>, read: &ReadSettings) -> Result<(SchemaRef, Self), Error> {
-        let source = Source::new(content.clone(), &[]);
+        let source = Source::new(content.clone(), iter::empty());
         // A writer's Arrow schema would bring in a dozen other layouts of the same values.
         let own = ArrowReaderMetadata::load(&source, ArrowReaderOptions::new().with_skip_arrow_metadata(true))
             .map_err(failure)?;
@@ -89,7 +89,9 @@ impl File {
 
     fn pieces(&self, group: usize, batch_rows: usize) -> Result<Pieces, ParquetError> {
         let reader = |reading: &ArrowReaderMetadata, columns: ProjectionMask| {
-            let source = Source::new(self.content.clone(), reading.metadata().row_group(group).columns());
+            let chunks = reading.metadata().row_group(group).columns().iter().enumerate();
+            let chunks = chunks.filter(|(leaf, _)| columns.leaf_included(*leaf)).map(|(_, chunk)| chunk);
+            let source = Source::new(self.content.clone(), chunks);
             let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(source, reading.clone());
             reader.with_row_groups(vec![group]).with_projection(columns).with_batch_size(batch_rows.max(1)).build()
         };

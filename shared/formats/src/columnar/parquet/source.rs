@@ -47,13 +47,13 @@ impl Lane {
 }
 
 impl Source {
-    pub fn new(content: Arc<dyn Content>, chunks: &[ColumnChunkMetaData]) -> Self {
+    pub fn new<'a>(content: Arc<dyn Content>, chunks: impl Iterator<Item = &'a ColumnChunkMetaData>) -> Self {
         let size = content.size().unwrap_or(0);
         let range = |chunk: &ColumnChunkMetaData| {
             let start = u64::try_from(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset())).ok()?;
             Some(start..size.min(start + u64::try_from(chunk.compressed_size()).ok()?))
         };
-        let mut ranges: Vec<_> = chunks.iter().filter_map(range).filter(|range| !range.is_empty()).collect();
+        let mut ranges: Vec<_> = chunks.filter_map(range).filter(|range| !range.is_empty()).collect();
         ranges.sort_by_key(|range| range.start);
         let steps = ranges.iter().map(|range| range.end - range.start).sum::<u64>().div_ceil(AT_HAND);
 
@@ -80,7 +80,8 @@ impl Source {
         if !(*offset..*offset + bytes.len() as u64).contains(&start) {
             // The library does not take columns in the file's order.
             let from = if lane.is_one_step() { lane.range.start } else { start };
-
+            // So as not to hold two stretches at once.
+            *bytes = Bytes::new();
             (*offset, *bytes) = (from, self.fetch(from, lane.step.max(wanted).min(lane.range.end - from))?);
         }
         Ok(bytes.slice((start - *offset) as usize..))
