@@ -4,14 +4,14 @@ mod bucket;
 mod folder;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashSet},
     io,
     path::{Component, Path, PathBuf},
 };
 
 use trommel_report::Report;
-use trommel_transport::Location;
-use trommel_worker::{Load, Manifest};
+use trommel_transport::{Location, Store};
+use trommel_worker::{Load, Manifest, for_each_request};
 
 use crate::{failure::Failure, inputs::s3_url};
 
@@ -21,7 +21,8 @@ const WORK: &str = ".trommel";
 const JOURNAL: &str = ".trommel/journal.json";
 
 /// A kind of destination. Paths are below its root, and its scratch goes when it is dropped.
-trait Place {
+trait Place: Sync {
+    fn store(&self) -> &dyn Store;
     /// Canonical.
     fn root(&self) -> &Path;
     fn scratch(&self) -> Location;
@@ -88,14 +89,15 @@ impl Destination {
 
     /// Refuses to replace an input, or without `--overwrite` any file that no load wrote.
     pub fn check<'a>(&self, load: &Load, paths: impl IntoIterator<Item = &'a str>) -> Result<(), Failure> {
-        let is_input = |path: &str| {
-            let path = self.place.root().join(path);
-            load.uploads.iter().any(|upload| upload.object.location.as_path() == path)
-        };
+        let locations = load.uploads.iter().map(|upload| upload.object.location.as_path());
+        let inputs: HashSet<&Path> = locations.filter_map(|path| path.strip_prefix(self.place.root()).ok()).collect();
+        let is_input = |path: &str| inputs.contains(Path::new(path));
         let refusal = |path: &str, why: &str| Err(Failure::Usage(format!("{} {why}", self.shown.join(path).display())));
         let mut doomed = self.earlier.iter().map(String::as_str).collect::<Vec<_>>();
-        for path in paths {
-            match self.place.occupant(path)? {
+        let paths: Vec<&str> = paths.into_iter().collect();
+        let occupants = for_each_request(self.place.store(), &paths, |path| self.place.occupant(path))?;
+        for (path, occupant) in paths.into_iter().zip(occupants) {
+            match occupant {
                 Some(_) if is_input(path) => doomed.push(path),
                 Some(Occupant::Folder) => return refusal(path, "is a folder, and in the way"),
                 Some(_) if !self.overwrite && !self.earlier.contains(path) => {

@@ -5,7 +5,10 @@ use std::{cmp::Reverse, collections::BTreeMap, io, sync::mpsc::Sender};
 use chrono::{DateTime, Utc};
 use trommel_report::Report;
 use trommel_transport::Location;
-use trommel_worker::fleet::{Ledger, LoadId, Order, Outcome, Verdict, crash_point, for_each_request};
+use trommel_worker::{
+    fleet::{Ledger, LoadId, Order, Outcome, Verdict, crash_point},
+    for_each_request,
+};
 
 use crate::{Board, Event, Feeds, LoadStatus, Progress, Stage};
 

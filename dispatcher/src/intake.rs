@@ -10,8 +10,8 @@ use trommel_rules::{ReadSettings, RulesFile};
 use trommel_transport::{Location, Object, fingerprint, is_outage, nonce};
 use trommel_worker::{
     Load, Options, Upload, distinct_uploads,
-    fleet::{Claim, Ending, LoadId, Order, Verdict, crash_point, encode, for_each_request},
-    stored_uploads,
+    fleet::{Claim, Ending, LoadId, Order, Verdict, crash_point, encode},
+    for_each_request, stored_uploads,
 };
 
 use crate::{Desk, LoadStatus, Progress, Refusal};

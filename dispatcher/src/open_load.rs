@@ -9,7 +9,8 @@ use tracing::warn;
 use trommel_transport::{Depth, Queue};
 use trommel_worker::{
     Job, State,
-    fleet::{Ending, Ledger, Mark, Order, Outcome, Seal, Task, Verdict, Work, crash_point, encode, for_each_request},
+    fleet::{Ending, Ledger, Mark, Order, Outcome, Seal, Task, Verdict, Work, crash_point, encode},
+    for_each_request,
 };
 
 use crate::{

@@ -9,7 +9,8 @@ use trommel_rules::RulesFile;
 use trommel_transport::fingerprint;
 use trommel_worker::{
     Load, Upload,
-    fleet::{LoadId, Order, Outcome, encode, for_each_request},
+    fleet::{LoadId, Order, Outcome, encode},
+    for_each_request,
 };
 
 use crate::{Desk, LoadStatus, Refusal, Stage};

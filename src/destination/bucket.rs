@@ -22,6 +22,10 @@ impl Prefix {
 }
 
 impl Place for Prefix {
+    fn store(&self) -> &dyn Store {
+        &S3
+    }
+
     fn root(&self) -> &Path {
         self.root.as_path()
     }
@@ -48,7 +52,7 @@ impl Place for Prefix {
         S3.remove(&[self.root.join(Report::FILE)])?;
         let doomed = earlier.iter().map(String::as_str).chain(manifest.report.paths());
         S3.remove(&doomed.map(|path| self.root.join(path)).collect::<Vec<_>>())?;
-        manifest.publish(&S3, &self.root, S3.width())?;
+        manifest.publish(self.store(), &self.root)?;
         // With the journal goes whatever killed runs left.
         _ = S3.clear(&self.root.join(WORK));
         Ok(())

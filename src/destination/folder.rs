@@ -8,7 +8,7 @@ use std::{
 };
 
 use trommel_report::Report;
-use trommel_transport::{Folder, Location};
+use trommel_transport::{Folder, Location, Store};
 use trommel_worker::Manifest;
 
 use super::{JOURNAL, Occupant, Place, WORK};
@@ -39,6 +39,10 @@ impl Locked {
 }
 
 impl Place for Locked {
+    fn store(&self) -> &dyn Store {
+        &Folder
+    }
+
     fn root(&self) -> &Path {
         &self.root
     }
@@ -58,7 +62,7 @@ impl Place for Locked {
 
     fn replace(&self, earlier: &BTreeSet<String>, journal: &[u8], manifest: &Manifest) -> io::Result<()> {
         let staged = self.scratch().join("staged");
-        manifest.publish(&Folder, &staged, 1)?;
+        manifest.publish(self.store(), &staged)?;
         let draft = staged.join(".journal");
         fs::write(draft.as_path(), journal)?;
         fs::rename(draft.as_path(), self.root.join(JOURNAL))?;

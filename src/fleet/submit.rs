@@ -10,7 +10,8 @@ use trommel_rules::{ReadSettings, Rules};
 use trommel_transport::{Folder, Location, Object, ObjectStore, S3, Store, fingerprint};
 use trommel_worker::{
     Upload,
-    fleet::{LoadId, encode, for_each_request},
+    fleet::{LoadId, encode},
+    for_each_request,
 };
 
 use super::{client::Address, wait::Waiting};

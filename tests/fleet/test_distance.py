@@ -65,6 +65,13 @@ def test_a_large_table_goes_over_several_connections(fleet: Trial, proxy: Proxy)
     assert gathering.has_met
 
 
+def test_the_places_of_many_files_are_checked_together(fleet: Trial, proxy: Proxy) -> None:
+    fleet.upload({"a.csv": orders(1000, padding=100)})
+    proxy.choose = gathering = Gathering(8, lambda method, path: method == "HEAD" and "/out/" in path, after=1)
+    load(fleet, "--part-size", "16KiB")
+    assert gathering.has_met
+
+
 def test_pieces_that_break_off_leave_no_gap(fleet: Trial, proxy: Proxy) -> None:
     fleet.upload(large())
     numbers = itertools.count()

@@ -6,9 +6,9 @@
 
 mod chunk;
 mod clean;
-mod early;
 pub mod fleet;
 mod input;
+mod latency;
 mod listing;
 mod load;
 mod local;
@@ -21,8 +21,8 @@ mod survey;
 mod worker;
 
 pub use chunk::{ChunkJob, ChunkResult};
-pub use early::early;
 pub use input::{Asked, Inputs};
+pub use latency::{early, for_each_request};
 pub use listing::{distinct_uploads, is_hidden, is_rules_file, stored_uploads};
 pub use load::{Load, Options, Upload};
 pub use local::run_here;

@@ -2,14 +2,13 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    convert::identity,
     io::{self, BufRead, BufReader},
 };
 
 use chrono::{SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use trommel_engine::{
-    ordered, shift_lines,
+    shift_lines,
     write::{Schema, Segment},
 };
 use trommel_report::{Code, FileReport, Problem, Report, Spread, Status, TableReport, Tally, Timing, page::Page};
@@ -17,7 +16,7 @@ use trommel_rules::Lineage;
 use trommel_transport::{Extent, Location, Part, Store};
 
 use crate::{
-    Scratch, State, Worker, early,
+    Scratch, State, Worker, early, for_each_request,
     open::{Closed, Found},
     scratch::{Piece, Stream},
     sink::Spooled,
@@ -32,10 +31,9 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Puts the files under `prefix`, `width` at a time, and the report last.
-    pub fn publish(&self, store: &dyn Store, prefix: &Location, width: usize) -> io::Result<()> {
-        let mut files = self.files.iter();
-        ordered(width, || Ok(files.next()), |(path, parts)| store.compose(&prefix.join(path), parts), identity)?;
+    /// Puts the files under `prefix`, the report last.
+    pub fn publish(&self, store: &dyn Store, prefix: &Location) -> io::Result<()> {
+        for_each_request(store, &self.files, |(path, parts)| store.compose(&prefix.join(path), parts))?;
         store.compose(&prefix.join(Report::FILE), &[Part::Bytes(self.report.to_json())])
     }
 

@@ -10,7 +10,10 @@ use std::{io, ops::ControlFlow, time::SystemTime};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::de::DeserializeOwned;
 use trommel_transport::{Location, nonce};
-use trommel_worker::fleet::{Ledger, encode, for_each_request};
+use trommel_worker::{
+    fleet::{Ledger, encode},
+    for_each_request,
+};
 
 use super::{
     entry::{Entry, Event},

@@ -6,7 +6,7 @@ use tracing::{info, warn};
 use trommel_engine::Program;
 use trommel_rules::{Rules, RulesFile};
 use trommel_transport::{Location, Object, ObjectStore, is_outage};
-use trommel_worker::{fleet::for_each_request, is_rules_file};
+use trommel_worker::{for_each_request, is_rules_file};
 
 use super::{Feed, entry::Event, settings::Settings};
 

@@ -114,10 +114,6 @@ impl ObjectStore for Link {
     fn can_compose(&self, parts: &[Part]) -> bool {
         !self.world().is_cramped || parts.is_empty()
     }
-
-    fn width(&self) -> usize {
-        1
-    }
 }
 
 impl Queue for Link {

@@ -58,6 +58,6 @@ pub fn files(memory: &Memory, out: &Location) -> BTreeMap<String, Vec<u8>> {
 pub fn run_alone(memory: &Memory, load: &Load) -> BTreeMap<String, Vec<u8>> {
     let (program, folder) = (load.compile().unwrap(), at(&format!("alone/{}", nonce())));
     let worker = Worker::new(load, &program, Arc::new(memory.clone()), 1, Arc::new(|_| {}));
-    run_here(worker, &folder.join("scratch")).unwrap().publish(memory, &folder.join("out"), 1).unwrap();
+    run_here(worker, &folder.join("scratch")).unwrap().publish(memory, &folder.join("out")).unwrap();
     files(memory, &folder.join("out"))
 }

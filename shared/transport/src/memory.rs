@@ -101,10 +101,6 @@ impl ObjectStore for Memory {
     fn can_compose(&self, _: &[Part]) -> bool {
         true
     }
-
-    fn width(&self) -> usize {
-        1
-    }
 }
 
 struct Draft {

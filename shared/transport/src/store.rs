@@ -58,6 +58,11 @@ pub trait Store: Send + Sync {
     /// Makes an object of these parts. An extent that is the whole of its object may be moved rather than copied.
     /// It never replaces another object: that is an error of kind `AlreadyExists`.
     fn compose(&self, location: &Location, parts: &[Part]) -> io::Result<()>;
+
+    /// How many requests are worth making at once.
+    fn width(&self) -> usize {
+        1
+    }
 }
 
 /// Is given an object of a listing, and when it was last written.
@@ -84,9 +89,6 @@ pub trait ObjectStore: Store {
 
     /// Whether one object can be made of these parts.
     fn can_compose(&self, parts: &[Part]) -> bool;
-
-    /// How many requests are worth making at once.
-    fn width(&self) -> usize;
 
     /// The objects in and below a folder, in byte order. It stops once it has more than `enough`.
     fn list(&self, folder: &Location, enough: usize) -> io::Result<Vec<Object>> {

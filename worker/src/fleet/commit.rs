@@ -6,8 +6,8 @@ use tracing::info;
 use trommel_report::{Code, DatasetReport, Problem, Report};
 use trommel_transport::{Location, Part};
 
-use super::{Duplicate, Ledger, Order, Outcome, Seal, Summary, Verdict, crash_point, for_each_request, headers};
-use crate::{JobResult, Load, Manifest, Opened, Options, Scratch, Worker, open::Closed};
+use super::{Duplicate, Ledger, Order, Outcome, Seal, Summary, Verdict, crash_point, headers};
+use crate::{JobResult, Load, Manifest, Opened, Options, Scratch, Worker, for_each_request, open::Closed};
 
 /// The part size of a table that is too large for one object.
 const LARGEST_FILE: u64 = 16 << 30;

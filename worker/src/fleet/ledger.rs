@@ -18,11 +18,8 @@ use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 use trommel_transport::{Location, ObjectStore, nonce};
 
-use super::{
-    Claim, Ending, LoadId, Mark, Order, Outcome, Record, Task, Trace, Work, decode, encode, for_each_request,
-    trace::RESULT,
-};
-use crate::{Job, JobResult, State};
+use super::{Claim, Ending, LoadId, Mark, Order, Outcome, Record, Task, Trace, Work, decode, encode, trace::RESULT};
+use crate::{Job, JobResult, State, for_each_request};
 
 #[derive(Clone)]
 pub struct Ledger {

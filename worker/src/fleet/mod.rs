@@ -14,7 +14,7 @@ mod summary;
 mod trace;
 mod versioned;
 
-use std::{io, time::Duration};
+use std::time::Duration;
 
 pub use crash_point::crash_point;
 pub use crew::Crew;
@@ -25,20 +25,7 @@ pub use message::{Hint, Task, Work};
 pub use records::{Claim, Duplicate, Ending, Order, Outcome, Record, Seal, Verdict};
 pub use summary::{Counts, SeenHeader, Summary};
 pub use trace::{Attempt, Mark, Trace};
-use trommel_transport::ObjectStore;
 pub use versioned::{decode, encode};
 
 /// A job that runs longer is taken to hang.
 pub const LONGEST_JOB: Duration = Duration::from_secs(6 * 60 * 60);
-
-/// Makes a request for each item, as many at once as suit the store, and keeps their order.
-pub fn for_each_request<In: Sync, Out: Send>(
-    store: &dyn ObjectStore,
-    items: &[In],
-    request: impl Fn(&In) -> io::Result<Out> + Sync,
-) -> io::Result<Vec<Out>> {
-    let (mut rest, mut answers) = (items.iter(), Vec::with_capacity(items.len()));
-    let keep = |answer: io::Result<Out>| answer.map(|answer| answers.push(answer));
-    trommel_engine::ordered(store.width().min(items.len()), || Ok(rest.next()), request, keep)?;
-    Ok(answers)
-}

@@ -19,6 +19,8 @@ use crate::{Extent, Location, Part, fingerprint};
 const LEAST_PART: u64 = 5 << 20;
 /// With the limit on parts, this keeps an object under S3's 5 TiB.
 const LARGEST_COPY: u64 = 512 << 20;
+/// Copies are made side by side, so a long extent is cut up, but not into less than half of this.
+const SHORT_COPY: u64 = 32 << 20;
 
 /// Bounds the memory of all compositions together.
 static GATHERING: Semaphore = Semaphore::const_new(4);
@@ -100,6 +102,7 @@ async fn gather(parts: &[Cow<'_, Part>]) -> io::Result<Bytes> {
 
 fn slices(parts: &[Part]) -> Vec<Slice<'_>> {
     let (mut slices, mut gathered, mut size) = (Vec::new(), Vec::new(), 0);
+    let longest_copy = (parts.iter().map(Part::size).sum::<u64>() / WIDTH as u64).clamp(SHORT_COPY, LARGEST_COPY);
     for part in parts.iter().filter(|part| part.size() > 0) {
         let lacking = if gathered.is_empty() { 0 } else { LEAST_PART - size };
         match part {
@@ -110,7 +113,7 @@ fn slices(parts: &[Part]) -> Vec<Slice<'_>> {
                     gathered.push(Cow::Owned(Part::Extent(extent(range.start..start))));
                     slices.push(Slice::Gathered(mem::take(&mut gathered)));
                 }
-                let copies = length.div_ceil(LARGEST_COPY);
+                let copies = length.div_ceil(longest_copy);
                 let edge = |copy| start + length * copy / copies;
                 slices.extend((0..copies).map(|copy| Slice::Copied(extent(edge(copy)..edge(copy + 1)))));
                 size = 0;
@@ -169,6 +172,11 @@ mod tests {
             }
             assert_eq!(at, total);
         }
+    }
+
+    #[test]
+    fn one_long_extent_is_copied_in_several_parts() {
+        assert_eq!(slices(&consecutive([1 << 30].into_iter()).0).len(), WIDTH);
     }
 
     #[test]

@@ -64,6 +64,10 @@ impl Store for S3 {
     fn compose(&self, location: &Location, parts: &[Part]) -> io::Result<()> {
         run("write", location, compose::compose(location, parts))
     }
+
+    fn width(&self) -> usize {
+        WIDTH
+    }
 }
 
 impl ObjectStore for S3 {
@@ -111,10 +115,6 @@ impl ObjectStore for S3 {
 
     fn can_compose(&self, parts: &[Part]) -> bool {
         compose::can_compose(parts)
-    }
-
-    fn width(&self) -> usize {
-        WIDTH
     }
 }
 
