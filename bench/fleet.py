@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from peers import polars_csv, polars_write
+from peers import polars_scan, polars_write
 from relay import Relay
 from workloads import SHAPES, WORKLOADS, Workload
 
@@ -97,14 +97,10 @@ def fleet_cpu_seconds(fleet: Fleet) -> float:
 def run_polars(minio: Minio, w: Workload, source: str, target: str) -> None:
     options = {name.lower(): value for name, value in minio.environment.items() if "METADATA" not in name}
     options["aws_allow_http"] = "true"
-    if w.container == "parquet":
-        frame = pl.scan_parquet(source, storage_options=options)
-    elif w.container == "jsonl":
-        frame = pl.scan_ndjson(source, schema=dict.fromkeys(w.columns, pl.String), storage_options=options)
-    elif w.encoding == "utf-8":
-        frame = polars_csv(w, source, options)
+    if w.encoding == "utf-8":
+        frame = polars_scan(w, source, options)
     else:
-        frame = polars_csv(w, minio.get(source).decode(w.encoding).encode())
+        frame = polars_scan(w, minio.get(source).decode(w.encoding).encode())
     polars_write(w, frame, target, options)
 
 

@@ -15,9 +15,6 @@ from processes import finish
 from proxy import Proxy
 from trial import RULES, Trial, comparable, orders
 
-# Then the table is small, and nearly all that a worker fetches is the upload.
-WITHOUT_NOTES = RULES.replace(", {name: note, type: string}", "")
-
 
 class Gathering:
     """Answers none of the wanted requests until so many are waiting. The limit only keeps a broken test from hanging."""
@@ -37,6 +34,17 @@ def load(fleet: Trial, *flags: str) -> None:
     fleet.environment["TROMMEL_S3_TIMEOUT"] = "30"
     fleet.call("run", fleet.inputs, "--rules", "rules.yaml", "--out", fleet.out, "--threads", "1", *flags)
     assert comparable(fleet.minio.files(fleet.out)) == fleet.run_alone(*flags)
+
+
+def bytes_fetched_by_a_worker(fleet: Trial, chunk_size: str) -> float:
+    """The table leaves out the notes, so nearly all of them are the upload's."""
+    (fleet.folder / "rules.yaml").write_text(RULES.replace(", {name: note, type: string}", ""))
+    fleet.environment["TROMMEL_S3_TIMEOUT"] = "30"
+    worker = fleet.worker()
+    fleet.dispatcher("--silence", "30")
+    finish(fleet.submit("--wait", chunk_size=chunk_size))
+    fleet.assert_exact()
+    return worker.metric("trommel_store_read_bytes_total")
 
 
 def is_of_an_upload(method: str, path: str) -> bool:
@@ -119,16 +127,10 @@ def test_an_ignored_upload_is_not_fetched(fleet: Trial, proxy: Proxy) -> None:
 
 
 def test_chunks_fetch_little_beyond_their_ends_and_their_logs_come_together(fleet: Trial, proxy: Proxy) -> None:
-    (fleet.folder / "rules.yaml").write_text(WITHOUT_NOTES)
     fleet.upload(upload := large())
-    fleet.environment["TROMMEL_S3_TIMEOUT"] = "30"
     proxy.choose = gathering = Gathering(4, is_of_a_chunks_log)
-    worker = fleet.worker()
-    fleet.dispatcher("--silence", "30")
-    finish(fleet.submit("--wait", chunk_size="5MiB"))
-    fleet.assert_exact()
+    assert bytes_fetched_by_a_worker(fleet, "5MiB") < 1.4 * len(upload["a.csv"])
     assert gathering.has_met
-    assert worker.metric("trommel_store_read_bytes_total") < 1.4 * len(upload["a.csv"])
 
 
 def test_parquet_with_sparks_timestamps_is_fetched_once(fleet: Trial) -> None:
@@ -138,13 +140,8 @@ def test_parquet_with_sparks_timestamps_is_fetched_once(fleet: Trial) -> None:
     table = pa.table({"id": ids, "day": days, "note": [chance.randbytes(600).hex() for _ in ids]})
     options = {"use_deprecated_int96_timestamps": True, "compression": "none"}
     pq.write_table(table, content := io.BytesIO(), row_group_size=1_000, **options)
-    (fleet.folder / "rules.yaml").write_text(WITHOUT_NOTES)
     fleet.upload({"a.parquet": content.getvalue()})
-    worker = fleet.worker()
-    fleet.dispatcher("--silence", "30")
-    finish(fleet.submit("--wait", chunk_size="64MiB"))
-    fleet.assert_exact()
-    assert worker.metric("trommel_store_read_bytes_total") < 1.5 * len(content.getvalue())
+    assert bytes_fetched_by_a_worker(fleet, "64MiB") < 1.5 * len(content.getvalue())
 
 
 @pytest.mark.parametrize("rows_a_group", [2_000, 20_000])

@@ -89,7 +89,7 @@ impl Layout {
         }
     }
 
-    /// Reads the body on this thread, until `each` fails. It often does early, so nothing is fetched ahead.
+    /// Reads the body on this thread, until `each` fails. Nothing is fetched ahead, as a sample wants one batch.
     pub fn for_each<E: From<Error>>(&self, mut each: impl FnMut(&mut Batch) -> Result<(), E>) -> Result<(), E> {
         let mut blocks = self.blocks(Start::At(self.body), self.body.offset)?;
         let (mut unread, mut outcome): (Option<Block>, _) = (None, Ok(()));

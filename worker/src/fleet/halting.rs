@@ -52,6 +52,10 @@ impl Store for Halting<Arc<dyn Store>> {
     fn compose(&self, location: &Location, parts: &[Part]) -> io::Result<()> {
         self.inner.compose(location, parts)
     }
+
+    fn width(&self) -> usize {
+        self.inner.width()
+    }
 }
 
 impl Read for Halting<Box<dyn Read + Send>> {

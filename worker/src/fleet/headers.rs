@@ -10,9 +10,6 @@ use trommel_rules::{Rules, normalise};
 use super::SeenHeader;
 use crate::{Inputs, Load, SMALL_UPLOAD, Upload};
 
-/// How many small uploads are read at once.
-const WIDTH: usize = 16;
-
 pub(super) fn read(load: &Load, rules: &Rules, inputs: &Inputs, report: &Report) -> io::Result<Vec<SeenHeader>> {
     let mut matched: HashMap<&str, Vec<&DatasetReport>> = HashMap::new();
     for dataset in report.datasets.iter().filter(|dataset| dataset.table.is_some()) {
@@ -33,7 +30,7 @@ pub(super) fn read(load: &Load, rules: &Rules, inputs: &Inputs, report: &Report)
     };
     for run in load.uploads.chunk_by(|a, b| a.object.size.max(b.object.size) <= SMALL_UPLOAD) {
         let mut uploads = run.iter();
-        ordered(WIDTH.min(run.len()), || Ok(uploads.next()), of, &mut keep)?;
+        ordered(inputs.store.width().min(run.len()), || Ok(uploads.next()), of, &mut keep)?;
     }
     Ok(headers)
 }
